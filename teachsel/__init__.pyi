@@ -1,0 +1,16 @@
+from .errors import TeachselError as TeachselError
+from .pipeline.align import align as align
+from .pipeline.distill import distill as distill
+from .pipeline.evaluate import evaluate as evaluate
+from .pipeline.prepare import prepare as prepare
+from .pipeline.select import plan as plan
+from .pipeline.select import select as select
+from .pipeline.students import train_student as train_student
+from .pipeline.teacher import profile as profile
+from .pipeline.teacher import train_teacher as train_teacher
+from .pipeline.translate import translate as translate
+from .pipeline.translate import translate_n_best as translate_n_best
+from .report.value import Report as Report
+from .report.value import load_report as load_report
+from .settings.recipes import explain_recipe as explain_recipe
+from .settings.recipes import list_recipes as list_recipes

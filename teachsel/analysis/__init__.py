@@ -1,0 +1,1 @@
+"""The instruments that profile a checkpoint, one to a file."""

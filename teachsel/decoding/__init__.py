@@ -1,0 +1,1 @@
+"""Beam search for teachers and one-pass decoding for students."""

@@ -1,0 +1,1 @@
+"""Training and translation on model folders."""

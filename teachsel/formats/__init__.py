@@ -1,0 +1,1 @@
+"""Files on disk: text, token arrays and alignments."""

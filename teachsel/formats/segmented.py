@@ -1,0 +1,26 @@
+"""Text that subword-nmt (`to@@ ken`) or sentencepiece (`▁to ken`) has already segmented."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+Marker = Literal["@@", "▁"]
+_CONTINUATION = re.compile(r"(?<=\S)@@(?: |$)")
+
+
+def find_marker(lines: Sequence[str]) -> Marker | None:
+    """Raw text holds a stray marker now and then; segmented text has them in many lines."""
+    sample = [line for line in lines[:: max(1, len(lines) // 10_000)] if line]
+    if sum(line.startswith("▁") for line in sample) > len(sample) / 2:
+        return "▁"
+    if sum(bool(_CONTINUATION.search(line)) for line in sample) > len(sample) / 50:
+        return "@@"
+    return None
+
+
+def join(lines: Sequence[str], marker: Marker | None) -> list[str]:
+    if marker == "▁":
+        return [line.replace(" ", "").replace("▁", " ").strip(" ") for line in lines]
+    if marker == "@@":
+        return [_CONTINUATION.sub("", line) for line in lines]
+    return list(lines)

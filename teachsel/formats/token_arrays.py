@@ -1,0 +1,70 @@
+"""Sentences as one flat array of token ids, which can be memory-mapped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+# fairseq's numbering, so that ids mean the same in both tools.
+BOS, PAD, EOS, UNK = range(4)
+SPECIAL_TOKENS = ("<s>", "<pad>", "</s>", "<unk>")
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """Sentence i is `tokens[offsets[i]:offsets[i + 1]]`, without boundary symbols."""
+
+    tokens: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def from_lists(cls, sentences: Sequence[Sequence[int]]) -> Self:
+        lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
+        return cls(np.fromiter(chain.from_iterable(sentences), np.int32), offsets_of(lengths))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls(np.concatenate([part.tokens for part in parts]), offsets_of(lengths))
+
+    @classmethod
+    def load(cls, prefix: Path) -> Self:
+        return cls(*(np.load(f"{prefix}.{x}.npy", mmap_mode="r") for x in ("tokens", "offsets")))
+
+    def save(self, prefix: Path) -> None:
+        np.save(f"{prefix}.tokens.npy", self.tokens)
+        np.save(f"{prefix}.offsets.npy", self.offsets)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        return self.tokens[self.offsets[index] : self.offsets[index + 1]]
+
+    def take(self, indices: np.ndarray) -> Self:
+        starts = self.offsets[indices]
+        lengths = self.offsets[indices + 1] - starts
+        offsets = offsets_of(lengths)
+        positions = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+        return type(self)(self.tokens[positions], offsets)
+
+    def starting_with(self, token: int) -> Self:
+        return self._inserting(self.offsets[:-1], token)
+
+    def ending_with(self, token: int) -> Self:
+        return self._inserting(self.offsets[1:], token)
+
+    def _inserting(self, places: np.ndarray, token: int) -> Self:
+        offsets = self.offsets + np.arange(len(self.offsets))
+        return type(self)(np.insert(self.tokens, places, token), offsets)

@@ -1,0 +1,1 @@
+"""Shared layers, and one file for each architecture."""

@@ -1,0 +1,1 @@
+"""Fused numba kernels for the operations that torch runs slowly on a CPU."""

@@ -1,0 +1,1 @@
+"""The stages of a run: prepare, teacher, distill, students, search, verdict, select."""

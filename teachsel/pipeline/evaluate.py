@@ -1,0 +1,54 @@
+"""Score translation files against a reference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from teachsel.analysis.quality import BOOTSTRAP_SEED, Scorer, paired_p_value
+from teachsel.analysis.tokenizers import choose_tokenizer
+from teachsel.errors import TeachselError
+from teachsel.formats.segmented import find_marker, join
+from teachsel.formats.text import read_parallel
+from teachsel.pipeline.request import StrPath
+from teachsel.settings.merging import build_settings
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`p_value` is for BLEU against the first system, which itself has none."""
+
+    system: str
+    bleu: float
+    chrf: float
+    signature: str
+    p_value: float | None
+
+
+def evaluate(
+    reference: StrPath,
+    hypotheses: Sequence[StrPath],
+    target: str,
+    *,
+    tokenizer: str = "auto",
+    lowercase: bool = False,
+    seed: int | None = None,
+) -> list[Evaluation]:
+    """BLEU and chrF of each file, with the tokeniser that the language `target` needs."""
+    seed = BOOTSTRAP_SEED if seed is None else seed
+    build_settings({"scoring.tokenizer": tokenizer, "seed": seed})
+    texts = read_parallel(Path(reference), *map(Path, hypotheses))
+    references, *systems = (join(lines, find_marker(lines)) for lines in texts)
+    if not any(line.strip() for line in references):
+        raise TeachselError(f"{reference} is empty. Check the path.")
+    scorer = Scorer(references, choose_tokenizer(target, references, tokenizer), lowercase)
+    scores = [scorer.bleu(lines) for lines in systems]
+    return [
+        Evaluation(
+            system=str(path),
+            bleu=bleu.score,
+            chrf=scorer.chrf(lines),
+            signature=bleu.signature,
+            p_value=None if bleu is scores[0] else paired_p_value(scores[0], bleu, seed),
+        )
+        for path, lines, bleu in zip(hypotheses, systems, scores, strict=True)
+    ]

@@ -1,0 +1,73 @@
+"""A run that is open for work: its folder, settings, data and hardware."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from teachsel.analysis.quality import Scorer
+from teachsel.analysis.tokenizers import choose_tokenizer
+from teachsel.corpus.dataset import Dataset
+from teachsel.engines.hardware import Hardware
+from teachsel.engines.translator import Beam
+from teachsel.settings.schema import Settings
+from teachsel.store.files import make_key
+from teachsel.store.run_folder import RunFolder
+
+
+@dataclass(frozen=True)
+class Experiment:
+    run: RunFolder
+    settings: Settings
+    hardware: Hardware
+
+    @cached_property
+    def data(self) -> Dataset:
+        return Dataset(self.run.result("data"))
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return str(self.settings.corpus.source), str(self.settings.corpus.target)
+
+    @property
+    def beam(self) -> Beam:
+        decoding = self.settings.decoding
+        return Beam(decoding.beam, decoding.length_penalty, decoding.exact)
+
+    @property
+    def decoding_hardware(self) -> Hardware:
+        exact = self.settings.decoding.exact
+        return replace(self.hardware, precision="float32") if exact else self.hardware
+
+    @cached_property
+    def tokenizers(self) -> tuple[str, str]:
+        """For the source's words, and for the target's words and BLEU."""
+        source, target = self.languages
+        requested = self.settings.scoring.tokenizer
+        return (
+            choose_tokenizer(source, self.data.joined("dev", "source")),
+            choose_tokenizer(target, self.data.joined("dev", "target"), requested),
+        )
+
+    def scorer(self, part: str) -> Scorer:
+        references = self.data.joined(part, "target")
+        return Scorer(references, self.tokenizers[1], self.settings.data.lowercase)
+
+
+def stage_keys(settings: Settings, inputs: dict[str, str], precision: str) -> dict[str, str]:
+    """Each stage's key covers its own settings and the keys of what it reads."""
+    values: dict[str, Any] = settings.model_dump(mode="json")
+    languages = settings.corpus.source, settings.corpus.target
+    data = make_key("data", 1, inputs, values["data"])
+    teacher = make_key(settings.teacher.arch, 1, data, values["teacher"], settings.seed, precision)
+    distilled = make_key("distilled", 1, teacher, values["decoding"])
+    profile = make_key("profile", 1, distilled, values["scoring"], languages)
+    search = make_key("search", 1, profile, values["search"], values["student"])
+    verdict = make_key("verdict", 1, search, values["verdict"])
+    return {
+        "data": data,
+        "teacher": teacher,
+        "distilled": distilled,
+        "profile": profile,
+        "search": search,
+        "verdict": verdict,
+    }

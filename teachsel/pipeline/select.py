@@ -1,0 +1,62 @@
+"""The whole pipeline, in reading order."""
+
+import shutil
+from pathlib import Path
+from typing import Unpack
+
+from teachsel import events
+from teachsel.pipeline.distill import export_corpus
+from teachsel.pipeline.distillation import MANIFEST, ensure_distilled
+from teachsel.pipeline.experiment import Experiment
+from teachsel.pipeline.plan import describe_plan, make_plan
+from teachsel.pipeline.prepare import describe_data, start_run
+from teachsel.pipeline.request import Options, StrPath
+from teachsel.pipeline.search import ensure_search
+from teachsel.pipeline.students import ensure_students, full_lesson
+from teachsel.pipeline.teacher import ensure_teacher
+from teachsel.pipeline.verdict import ensure_verdict
+from teachsel.store.files import building
+from teachsel.store.records import Selected
+
+
+def select(corpus: StrPath | None = None, **options: Unpack[Options]) -> Path:
+    """From a corpus to a chosen teacher, its corpus, a student and a verdict; or resume that.
+
+    Returns the run folder, which `load_report` reads.
+    """
+    with start_run(corpus, options) as experiment:
+        describe_data(experiment)
+        events.note(describe_plan(make_plan(experiment), experiment.hardware))
+        ensure_teacher(experiment)
+        selected = ensure_search(experiment).selected
+        (distilled,) = ensure_distilled(experiment, selected.steps)
+        _publish_corpus(experiment, distilled, selected)
+        if not experiment.settings.search.profile_only:
+            if experiment.settings.verdict.seeds:
+                ensure_verdict(experiment, distilled)
+            # The first seed's student: taking the best one would be a choice made on the test set.
+            (student,) = ensure_students(experiment, [full_lesson(experiment, distilled)])
+            _publish_student(experiment, student)
+        return experiment.run.path
+
+
+def plan(corpus: StrPath | None = None, **options: Unpack[Options]) -> str:
+    """Check the data and describe what `select` would do, without writing to the run folder."""
+    with start_run(corpus, options, dry=True) as experiment:
+        describe_data(experiment, kept=False)
+        return describe_plan(make_plan(experiment), experiment.hardware)
+
+
+def _publish_corpus(experiment: Experiment, distilled: Path, selected: Selected) -> None:
+    folder = experiment.run.path / "selected"
+    # Only a copy, and it may have learnt from the corpus that is being replaced.
+    shutil.rmtree(folder / "student", ignore_errors=True)
+    source, target = (folder / f"train.{language}" for language in experiment.languages)
+    facts = {"selected": selected.model_dump(), "search": experiment.run.info.stages["search"]}
+    export_corpus(distilled, source, target, folder / MANIFEST, **facts)
+
+
+def _publish_student(experiment: Experiment, student: Path) -> None:
+    with building(experiment.run.path / "selected" / "student") as staging:
+        shutil.copytree(student, staging, dirs_exist_ok=True)
+    experiment.run.set_student(student)

@@ -1,0 +1,1 @@
+"""The shortlist, the search and the verdict, as functions of scores."""

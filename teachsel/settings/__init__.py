@@ -1,0 +1,1 @@
+"""Typed settings, and the recipes that fill them."""

@@ -1,0 +1,62 @@
+"""Settings from layers of values, with errors that name the setting."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from teachsel.errors import TeachselError
+from teachsel.settings.schema import Section, Settings
+
+# Values by dotted name, such as {"teacher.steps": 100}.
+Values = Mapping[str, Any]
+_SECTIONS = {name for name, value in Settings() if isinstance(value, Section)}
+
+
+def flatten(nested: Mapping[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in nested.items():
+        if isinstance(value, Mapping):
+            flat |= {f"{name}.{inner}": setting for inner, setting in value.items()}
+        else:
+            flat[name] = value
+    return flat
+
+
+def values_of(settings: Settings) -> dict[str, Any]:
+    return flatten(settings.model_dump(mode="json"))
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`name=value` texts. A value is TOML, or else a bare word."""
+    values = {}
+    for assignment in assignments:
+        name, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise TeachselError(f"--set {assignment}: write name=value, as in teacher.steps=4000.")
+        try:
+            values[name] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            values[name] = text
+    return values
+
+
+def build_settings(values: Values) -> Settings:
+    known = values_of(Settings())
+    nested: dict[str, Any] = {section: {} for section in _SECTIONS}
+    for name, value in values.items():
+        if name not in known:
+            (nearest,) = difflib.get_close_matches(name, known, n=1, cutoff=0)
+            raise TeachselError(f"There is no setting {name!r}. Did you mean {nearest}?")
+        section, _, inner = name.rpartition(".")
+        (nested[section] if section else nested)[inner] = value
+    try:
+        return Settings(**nested)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = ".".join(map(str, problem["loc"][:2]))
+        given = f" = {values[name]!r}" if name in values else ""
+        reason = problem["msg"].removeprefix("Value error, ")
+        raise TeachselError(f"Setting {name}{given}: {reason}.") from None

@@ -1,0 +1,147 @@
+"""Every setting, with its type, its default and the text that `teachsel recipes NAME` prints."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Count = Annotated[int, Field(ge=1)]
+Natural = Annotated[int, Field(ge=0)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+# Language codes become parts of file names.
+Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
+Precision = Literal["float32", "bfloat16"]
+
+
+def setting(default: Any, description: str) -> Any:
+    return Field(default=default, description=description)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Corpus(Section):
+    source: Language | None = setting(None, "Source language code.")
+    target: Language | None = setting(None, "Target language code.")
+    train: str | None = setting(None, "Training corpus: a prefix or a TSV file.")
+    dev: str | None = setting(None, "Dev set. Unset: carved out of the training corpus.")
+    test: str | None = setting(None, "Test set. Unset: carved out of the training corpus.")
+    columns: tuple[Count, Count] | None = setting(
+        None, "Source and target columns of a TSV file, from 1. Unset: by header, or the first two."
+    )
+    check_pairing: bool = setting(True, "Stop if one side seems shifted against the other.")
+    url: str | None = setting(None, "Folder URL that train, dev and test are downloaded from.")
+    sha256: dict[str, str] = setting({}, "The files to download, each with its checksum.")
+    synthetic_pairs: Natural = setting(0, "Generate this many synthetic pairs as the corpus.")
+
+
+class Data(Section):
+    subwords: Literal["auto", "bpe", "unigram", "none"] = setting(
+        "auto", "Sentencepiece model, or none. auto: bpe, unless the text is already segmented."
+    )
+    vocabulary_size: Count = setting(4000, "Subwords to learn; adjusted if the corpus needs it.")
+    joint_vocabulary: bool = setting(True, "One vocabulary and embedding for both languages.")
+    lowercase: bool = setting(False, "Lowercase the models' text, and score without case.")
+    max_length: Count = setting(250, "Drop training pairs with more subwords on a side.")
+    max_length_ratio: Annotated[float, Field(ge=1)] = setting(
+        5.0, "Drop training pairs with one side more than this many times as long as the other."
+    )
+    carved_size: Count = setting(1000, "Pairs in a carved dev or test set; at most a twentieth.")
+    held_out_size: Count = setting(1500, "Most pairs to hold out for the word-order analysis.")
+    held_out_share: Annotated[float, Field(gt=0, le=0.5)] = setting(
+        0.1, "Largest share of the corpus to hold out."
+    )
+    seed: Seed | None = setting(None, "Seed of the splits. Unset: the run's seed.")
+
+
+class Shape(Section):
+    encoder_layers: Count = setting(2, "Encoder layers.")
+    decoder_layers: Count = setting(2, "Decoder layers.")
+    dim: Annotated[int, Field(ge=4, multiple_of=2)] = setting(128, "Model width.")
+    ffn_dim: Count = setting(512, "Feed-forward width.")
+    heads: Count = setting(4, "Attention heads.")
+    norm: Literal["pre", "post"] = setting("pre", "Layer norm before or after each sublayer.")
+    dropout: Share = setting(0.1, "Dropout on embeddings and sublayer outputs.")
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.dim % self.heads:
+            raise ValueError(f"dim ({self.dim}) must be a multiple of heads ({self.heads})")
+        return self
+
+
+class Training(Shape):
+    arch: str
+    steps: Count = setting(8000, "Updates.")
+    batch_tokens: Count = setting(2048, "Target tokens per update.")
+    accumulate: Count = setting(1, "Parts to compute each update in; more need less memory.")
+    length_pool: Count = setting(1, "Batches whose sentences are grouped by length; for GPUs.")
+    learning_rate: Positive = setting(3e-3, "Peak rate of Adam.")
+    warmup: Count | None = setting(None, "Warm-up updates. Unset: 8% of the steps.")
+    decay: Literal["inverse-sqrt", "linear"] = setting("inverse-sqrt", "Decay after the warm-up.")
+    label_smoothing: Share = setting(0.1, "Probability spread evenly over the vocabulary.")
+    weight_decay: NonNegative = setting(0.0, "Decoupled weight decay.")
+    clip_norm: NonNegative = setting(0.0, "Largest gradient norm; 0 does not clip.")
+
+
+class Teacher(Training):
+    arch: Literal["transformer"] = setting("transformer", "Architecture.")
+    checkpoints: list[Count] | None = setting(
+        None, "Steps to save and profile. Unset: 14, dense early and sparser later."
+    )
+
+
+class Student(Training):
+    arch: Literal["vanilla"] = setting("vanilla", "Architecture.")
+    steps: Count = setting(3000, "Updates.")
+    decay: Literal["inverse-sqrt", "linear"] = setting("linear", "Decay after the warm-up.")
+    copy_source: bool = setting(True, "Feed the decoder a monotonic copy of source embeddings.")
+    average: Count = setting(10, "Last checkpoints to average; they lie 1% of the steps apart.")
+    length_beam: Count = setting(1, "Lengths to try for each sentence.")
+
+
+class Decoding(Section):
+    beam: Count = setting(4, "The teacher's beam size.")
+    length_penalty: float = setting(1.0, "Scores are divided by length to this power.")
+    exact: bool = setting(False, "Decode in float32, with fairseq's limit of 200 tokens or more.")
+
+
+class Scoring(Section):
+    tokenizer: Literal["auto", "none", "13a", "intl", "char", "zh", "ja-mecab", "ko-mecab"] = (
+        setting("auto", "sacrebleu's tokeniser for the target. auto: by language.")
+    )
+
+
+class Search(Section):
+    profile_only: bool = setting(False, "Pick from the profile, and train no student at all.")
+    trials: Natural = setting(4, "Most student branches to try; 0 picks from the profile.")
+    shortlist: Count | None = setting(None, "Most checkpoints to choose among. Unset: the trials.")
+    min_bleu_share: Share = setting(0.8, "Share of the best dev BLEU that a candidate needs.")
+    trunk_share: Positive = setting(0.75, "The shared trunk's steps, as a share of a student's.")
+    branch_share: Positive = setting(0.15, "A branch's steps, as a share of a student's.")
+    sample: Count = setting(200_000, "Most training sources that the search works on.")
+
+
+class Verdict(Section):
+    seeds: Natural = setting(3, "Full students for each corpus; 0 skips the verdict.")
+
+
+class Settings(Section):
+    description: str = setting("", "One line about the recipe.")
+    engine: Literal["native"] = setting("native", "What trains and decodes the models.")
+    device: str = setting("auto", "cpu, cuda or cuda:N. auto: a GPU if there is one.")
+    precision: Literal["auto", "float32", "bfloat16"] = setting(
+        "auto", "auto: bfloat16 where the hardware has instructions for it, else float32."
+    )
+    seed: Seed = setting(1, "Seed of weights, batches, dropout and the search.")
+    corpus: Corpus = Corpus()
+    data: Data = Data()
+    teacher: Teacher = Teacher()
+    student: Student = Student()
+    decoding: Decoding = Decoding()
+    scoring: Scoring = Scoring()
+    search: Search = Search()
+    verdict: Verdict = Verdict()

@@ -1,0 +1,1 @@
+"""The run folder, and results that are keyed and published whole."""

@@ -1,0 +1,123 @@
+"""The run folder: run.json, and where each stage's current result lies."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+from pydantic import Field, ValidationError
+
+from teachsel.errors import TeachselError
+from teachsel.store.files import read_json, staging_path
+from teachsel.store.records import Checkpoint, Record, Search, TextProfile, Verdict
+
+FORMAT_VERSION = 1
+METRICS, SEARCH, VERDICT = "metrics.json", "search.json", "verdict.json"
+_LOCK = ".lock"
+
+
+class RunInfo(Record):
+    format: int = FORMAT_VERSION
+    recipe: str
+    precision: str
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+    versions: dict[str, str]
+    stages: dict[str, str]
+    # By key, so that going back to earlier settings brings their times back too.
+    seconds: dict[str, float] = Field(default_factory=dict)
+
+
+def step_name(step: int) -> str:
+    return f"step-{step:06}"
+
+
+def saved_steps(folder: Path) -> dict[int, Path]:
+    found = {path.name.removeprefix("step-"): path for path in folder.glob("step-*")}
+    return dict(sorted((int(step), path) for step, path in found.items() if step.isdecimal()))
+
+
+def is_run(path: Path) -> bool:
+    return (path / "run.json").is_file()
+
+
+def check_usable(path: Path) -> None:
+    """A new run only goes where it can overwrite nothing."""
+    ours = {path / _LOCK, staging_path(path / "run.json")}
+    if path.exists() and not is_run(path) and (path.is_file() or set(path.iterdir()) - ours):
+        raise TeachselError(f"{path} exists and is not a run folder. Choose a new or empty one.")
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(path / _LOCK).acquire(timeout=0)
+    except Timeout:
+        raise TeachselError(f"Another teachsel is working in {path}. Wait for it to end.") from None
+    with lock:
+        yield
+
+
+class RunFolder:
+    def __init__(self, path: Path, info: RunInfo) -> None:
+        self.path, self.info = path, info
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        if not is_run(path):
+            raise TeachselError(f"{path} is not a run folder. Make one with prepare or select.")
+        try:
+            info = RunInfo.model_validate(read_json(path / "run.json"))
+        except ValidationError:
+            info = None
+        if info is None or info.format != FORMAT_VERSION:
+            raise TeachselError(f"{path / 'run.json'} is not a run that this teachsel can read.")
+        return cls(path, info)
+
+    def save(self) -> None:
+        self.info.save(self.path / "run.json")
+
+    def result(self, stage: str) -> Path:
+        return self.path / stage / self.info.stages[stage]
+
+    @property
+    def checkpoints(self) -> dict[int, Path]:
+        return saved_steps(self.result("teacher"))
+
+    @property
+    def profiles(self) -> list[Checkpoint]:
+        folders = saved_steps(self.result("profile")).values()
+        return [Checkpoint.load(folder / METRICS) for folder in folders]
+
+    @property
+    def reference(self) -> TextProfile | None:
+        return TextProfile.load_if_present(self.result("profile") / "reference" / METRICS)
+
+    @property
+    def search(self) -> Search | None:
+        return Search.load_if_present(self.result("search") / SEARCH)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return Verdict.load_if_present(self.result("verdict") / VERDICT)
+
+    @property
+    def student(self) -> Path | None:
+        return self.result("students") if "students" in self.info.stages else None
+
+    def set_student(self, folder: Path) -> None:
+        self.info.stages["students"] = folder.name
+        self.save()
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        """Add the block's wall time to the stage's, less that of any stage timed within it."""
+        started, counted = time.monotonic(), sum(self.info.seconds.values())
+        yield
+        seconds, key = self.info.seconds, self.info.stages[stage]
+        within = sum(seconds.values()) - counted
+        seconds[key] = seconds.get(key, 0) + time.monotonic() - started - within
+        self.save()

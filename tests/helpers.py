@@ -1,0 +1,58 @@
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from teachsel.corpus.synthetic import generate
+from teachsel.formats.text import write_lines
+from teachsel.formats.token_arrays import Sentences
+from teachsel.models.architectures import ARCHITECTURES
+from teachsel.models.base import VocabularySizes
+from teachsel.settings import schema
+
+DEVICES = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
+SHAPE = {"dim": 32, "ffn_dim": 64, "heads": 2, "encoder_layers": 2, "decoder_layers": 2}
+_TRAINING = {"dim": 48, "ffn_dim": 96, "heads": 2, "batch_tokens": 512, "learning_rate": 8e-3}
+TINY = {
+    **{f"{role}.{name}": x for role in ("teacher", "student") for name, x in _TRAINING.items()},
+    "data.subwords": "none",
+    "data.held_out_size": 100,
+    "data.carved_size": 100,
+    "teacher.steps": 600,
+    "teacher.checkpoints": [2, 30, 100, 200, 300, 400],
+    "student.steps": 150,
+    "search.trials": 2,
+    "search.min_bleu_share": 0.3,
+    "verdict.seeds": 2,
+}
+
+
+def as_options(overrides):
+    return [x for name, value in overrides.items() for x in ("--set", f"{name}={value}")]
+
+
+def write_corpus(prefix, pairs):
+    text = generate(pairs)["train"]
+    return write_pairs(prefix, text.source, text.target)
+
+
+def write_pairs(prefix, source, target, languages=("en", "de")):
+    for language, lines in zip(languages, (source, target), strict=True):
+        write_lines(Path(f"{prefix}.{language}"), lines)
+    return prefix
+
+
+def random_sentences(lengths, seed=0, size=20):
+    random = np.random.default_rng(seed)
+    return Sentences.from_lists([random.integers(4, size, length) for length in lengths])
+
+
+def settings_for(arch, **changes):
+    section = schema.Teacher if arch == "transformer" else schema.Student
+    return section(**{"arch": arch, **SHAPE, **changes})
+
+
+def make_model(arch, size=20, joint=True, **changes):
+    torch.manual_seed(0)
+    sizes = VocabularySizes(size, size, joint)
+    return ARCHITECTURES[arch](settings_for(arch, **changes), sizes).eval()
