@@ -2,6 +2,8 @@ from .errors import TeachselError as TeachselError
 from .pipeline.align import align as align
 from .pipeline.distill import distill as distill
 from .pipeline.evaluate import evaluate as evaluate
+from .pipeline.external import profile_translations as profile_translations
+from .pipeline.lm import LanguageModels as LanguageModels
 from .pipeline.prepare import prepare as prepare
 from .pipeline.select import plan as plan
 from .pipeline.select import select as select
@@ -10,6 +12,9 @@ from .pipeline.teacher import profile as profile
 from .pipeline.teacher import train_teacher as train_teacher
 from .pipeline.translate import translate as translate
 from .pipeline.translate import translate_n_best as translate_n_best
+from .report.csv_table import write_csv as write_csv
+from .report.figures import write_figures as write_figures
+from .report.page import write_html as write_html
 from .report.value import Report as Report
 from .report.value import load_report as load_report
 from .settings.recipes import explain_recipe as explain_recipe

@@ -1,17 +1,15 @@
 """Word alignment of tokenised sentences, in either direction or both."""
 
-from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain, pairwise, repeat
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
-from teachsel.formats.token_arrays import offsets_of
+from teachsel.formats.word_ids import Text, WordIds
 from teachsel.smt.aligner import Aligner, Side
 from teachsel.smt.symmetrize import Link, grow_diag_final_and
 
-Text = Sequence[Sequence[str]]
 Direction = Literal["forward", "reverse", "symmetric"]
 
 
@@ -22,10 +20,7 @@ class WordAligner:
         self._threads = threads
         usable = [pair for pair in zip(source, target, strict=True) if all(pair)]
         sides = [pair[0] for pair in usable], [pair[1] for pair in usable]
-        self._ids = [
-            {word: i for i, word in enumerate(dict.fromkeys(chain.from_iterable(side)))}
-            for side in sides
-        ]
+        self._ids = [WordIds(side) for side in sides]
         self._training = self._encode(*sides)
 
     @cached_property
@@ -38,7 +33,7 @@ class WordAligner:
 
     def align(self, source: Text, target: Text, direction: Direction) -> list[list[Link]]:
         """Each pair's (source position, target position) links."""
-        if not self._ids[0]:
+        if not self._ids[0].words:
             return [[] for _ in source]
         left, right = self._encode(source, target)
         if direction != "reverse":
@@ -53,13 +48,8 @@ class WordAligner:
         return [grow_diag_final_and(set(a), set(b)) for a, b in zip(forward, reverse, strict=True)]
 
     def _encode(self, source: Text, target: Text) -> list[Side]:
-        return [
-            Side(
-                np.fromiter(map(ids.get, chain.from_iterable(text), repeat(-1)), np.int32),
-                offsets_of(np.fromiter(map(len, text), np.int64)),
-            )
-            for ids, text in zip(self._ids, (source, target), strict=True)
-        ]
+        encoded = (ids.encode(text) for ids, text in zip(self._ids, (source, target), strict=True))
+        return [Side(text.tokens, text.offsets) for text in encoded]
 
 
 def _by_sentence(values: np.ndarray, side: Side) -> list[list[int]]:

@@ -38,6 +38,6 @@ def bleu_metric(tokenizer: str, lowercase: bool = False) -> BLEU:
 
 
 def word_splitter(tokenizer: str) -> Callable[[Sequence[str]], list[list[str]]]:
-    """Lines to the lowercased words that are aligned."""
+    """Lines to the words that are aligned."""
     tokenize = bleu_metric(tokenizer).tokenizer
-    return lambda lines: [tokenize(line.lower()).split() for line in lines]
+    return lambda lines: [tokenize(line).split() for line in lines]

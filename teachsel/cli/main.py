@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from teachsel.cli import stages, tools
+from teachsel.cli import reports, stages, tools
 from teachsel.errors import TeachselError
 
 app = typer.Typer(
@@ -20,8 +20,8 @@ train.command("teacher")(stages.train_teacher)
 train.command("student")(stages.train_student)
 app.add_typer(train, name="train")
 for command in (
-    *(stages.select, stages.report, stages.distill, stages.prepare, stages.profile),
-    *(tools.translate, tools.evaluate, tools.align, tools.recipes),
+    *(stages.select, reports.report, stages.distill, stages.prepare, reports.profile),
+    *(tools.translate, tools.evaluate, tools.align, tools.lm, tools.recipes),
 ):
     app.command()(command)
 

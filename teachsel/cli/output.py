@@ -2,13 +2,11 @@
 
 import json
 import sys
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rich.console import Console
-
-import teachsel
+from teachsel.report import terminal
+from teachsel.report.value import Report
 
 
 def print_lines(lines: Iterable[object]) -> None:
@@ -19,11 +17,9 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
-def print_report(run: Path, as_json: bool = False) -> None:
-    from teachsel.report.terminal import render
-
-    report = teachsel.load_report(run)
+def print_reports(reports: Sequence[Report], as_json: bool, examples: bool = False) -> None:
     if as_json:
-        print_json(report.model_dump(mode="json"))
+        values = [report.model_dump(mode="json") for report in reports]
+        print_json(values if len(values) > 1 else values[0])
     else:
-        Console(soft_wrap=True).print(render(report))
+        terminal.print_reports(reports, examples)

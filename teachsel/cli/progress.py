@@ -20,6 +20,8 @@ from teachsel.report import table
 
 # Without a terminal, progress is a line in the log this often.
 _LOG_EVERY_SECONDS = 60
+# Stages are only known once the curves are whole.
+_LIVE = tuple(column for column in table.MAIN if column.measure != "stage")
 
 
 class _Display(logging.Handler):
@@ -47,9 +49,9 @@ class _Display(logging.Handler):
                 self._advance(progress)
             case events.Profiled(checkpoint, reference):
                 if not self.table_started:
-                    self.console.print(table.HEADER, table.reference_row(reference), sep="\n")
+                    self.console.print(table.header(_LIVE), table.row(_LIVE, reference), sep="\n")
                     self.table_started = True
-                self.console.print(table.checkpoint_row(checkpoint))
+                self.console.print(table.row(_LIVE, checkpoint))
             case _:
                 style = "yellow" if record.levelno >= logging.WARNING else None
                 self.console.print(record.getMessage(), style=style)

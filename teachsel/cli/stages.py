@@ -7,7 +7,7 @@ from typer import Option
 
 import teachsel
 from teachsel.cli import options as o
-from teachsel.cli.output import print_lines, print_report
+from teachsel.cli.output import print_lines, print_reports
 from teachsel.cli.progress import showing_progress
 from teachsel.settings.merging import parse_assignments
 
@@ -43,7 +43,7 @@ def select(
     with showing_progress():
         result = (teachsel.plan if dry_run else teachsel.select)(corpus, **options)
     if isinstance(result, Path):
-        print_report(result, as_json)
+        print_reports([teachsel.load_report(result)], as_json)
     else:
         print(result)
 
@@ -84,16 +84,6 @@ def train_student(
     print(model)
 
 
-def profile(
-    run: o.Run, sets: o.Set = None, device: o.Device = None, _seed: o.UnusedSeed = None,
-    exact: o.Exact = False, as_json: o.Json = False,
-) -> None:  # fmt: skip
-    """Profile the checkpoints that have no profile yet."""
-    with showing_progress():
-        teachsel.profile(run, **_changes(sets, device, None, exact))
-    print_report(run, as_json)
-
-
 def distill(
     run: o.Run,
     out: Annotated[Path, Option("--out", "-o", help="Prefix of the two text files to write.")],
@@ -110,10 +100,3 @@ def distill(
             run, out, step=step, input=input, beam=beam, exact=exact, device=device
         )
     print_lines(files)
-
-
-def report(
-    run: o.Run, as_json: o.Json = False, _device: o.UnusedDevice = None, _seed: o.UnusedSeed = None
-) -> None:
-    """Show a run's checkpoints, choice and verdict."""
-    print_report(run, as_json)

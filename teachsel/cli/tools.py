@@ -49,13 +49,22 @@ def evaluate(
     target: Annotated[str, Option("--target", "-t", help="Target language code.")],
     tokenizer: Annotated[str, Option(help="A sacrebleu tokeniser. auto: by language.")] = "auto",
     lowercase: Annotated[bool, Option("--lowercase", help="Ignore case.")] = False,
+    extra: Annotated[
+        list[str] | None, Option(help="Also: ter, tokenized or compound-split; repeatable.")
+    ] = None,
     as_json: o.Json = False,
     seed: Annotated[int | None, Option(help="Seed of the bootstrap. Default: sacrebleu's.")] = None,
     _device: o.UnusedDevice = None,
 ) -> None:
     """Score translations with BLEU and chrF, and test each against the first."""
     results = teachsel.evaluate(
-        reference, hypotheses, target, tokenizer=tokenizer, lowercase=lowercase, seed=seed
+        reference,
+        hypotheses,
+        target,
+        tokenizer=tokenizer,
+        lowercase=lowercase,
+        extra=extra or [],
+        seed=seed,
     )
     if as_json:
         print_json([asdict(result) for result in results])
@@ -65,6 +74,9 @@ def evaluate(
         p_value = "-" if result.p_value is None else f"{result.p_value:.3f}"
         print(f"{result.bleu:6.2f} {result.chrf:6.2f} {p_value:>6}  {result.system}")
     print(results[0].signature)
+    for name in results[0].extra_scores:
+        print(f"\n{name}")
+        print_lines(f"{result.extra_scores[name]:6.2f}  {result.system}" for result in results)
 
 
 def align(
@@ -85,6 +97,29 @@ def align(
             "symmetric" if symmetrize else "reverse" if reverse else "forward",
         )
     print_lines(" ".join([f"{i}-{j}" for i, j in links]) for links in lines)
+
+
+def lm(
+    text: Annotated[Path, Argument(help="Training text of whitespace-separated tokens.")],
+    score: Annotated[Path | None, Option(help="Print each line's log10 probabilities.")] = None,
+    arpa: Annotated[Path | None, Option(help="Write a model in the ARPA format.")] = None,
+    order: Annotated[int, Option(min=1, max=10, help="The order of the ARPA model.")] = 5,
+    _device: o.UnusedDevice = None,
+    _seed: o.UnusedSeed = None,
+) -> None:
+    """Estimate modified Kneser-Ney language models, as KenLM does."""
+    if not (score or arpa):
+        raise TeachselError("Give --score FILE, --arpa OUT, or both.")
+    lines = read_lines(score) if score else []
+    with showing_progress():
+        models = teachsel.LanguageModels(text, max(order, 5) if score else order)
+        if arpa:
+            models.write_arpa(arpa, order)
+        scores = models.score(lines) if score else {}
+    if score:
+        print("\t".join(f"order{n}" for n in scores))
+        rows = zip(*scores.values(), strict=True)
+        print_lines("\t".join(f"{value:.6f}" for value in row) for row in rows)
 
 
 def recipes(

@@ -53,7 +53,7 @@ class Translator:
         blueprint = Blueprint.load(folder)
         model = blueprint.build()
         model.load_state_dict(load_weights(folder / WEIGHTS))
-        return cls(model.to(hardware.device, hardware.dtype), blueprint.vocabularies)
+        return cls(model.to(hardware.device, hardware.dtype).eval(), blueprint.vocabularies)
 
     def translate(self, lines: Sequence[str], beam: Beam) -> list[str]:
         return [translations[0].text for translations in self.n_best(lines, beam, 1)]

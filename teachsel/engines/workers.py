@@ -6,6 +6,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from queue import Empty
@@ -39,6 +40,8 @@ def run_jobs(name: str, jobs: Sequence[Callable[[], None]], hardware: Hardware) 
 
 
 def _run_in_processes(name: str, jobs: Sequence[Callable[[], None]], workers: int) -> None:
+    # loky restarts a worker whose memory has grown. That is nothing for a user to fix.
+    warnings.filterwarnings("ignore", "A worker (was restarted|stopped)", module="loky")
     records = get_context().Queue()
     arguments = (records, cores() // workers, os.getpid())
     pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=arguments)

@@ -24,3 +24,7 @@ def join(lines: Sequence[str], marker: Marker | None) -> list[str]:
     if marker == "@@":
         return [_CONTINUATION.sub("", line) for line in lines]
     return list(lines)
+
+
+def join_if_segmented(lines: Sequence[str]) -> list[str]:
+    return join(lines, find_marker(lines))

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import hashlib
 import lzma
 import re
 import sys
@@ -57,6 +58,10 @@ def read_parallel(first: Path, *others: Path) -> list[list[str]]:
 
 def encode_lines(lines: Iterable[str]) -> bytes:
     return "".join(f"{line}\n" for line in lines).encode()
+
+
+def lines_digest(lines: Iterable[str]) -> str:
+    return hashlib.sha256(encode_lines(lines)).hexdigest()
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

@@ -43,6 +43,10 @@ class Decoding(Protocol):
 
 class Teacher(Model):
     @abstractmethod
+    def forced_logits(self, source: Sentences, target: Sentences) -> Tensor:
+        """A packed row for each target token and each end, given the target before it."""
+
+    @abstractmethod
     def start(self, source: Sentences) -> Decoding:
         """Begin with one empty hypothesis for each sentence."""
 

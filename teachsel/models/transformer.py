@@ -3,13 +3,14 @@
 from functools import partial
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from teachsel.formats.token_arrays import EOS, Sentences
 from teachsel.models.base import Decoding, EncoderDecoder, Teacher
 from teachsel.models.layers import Memory, sinusoids
 from teachsel.models.operations import projected_loss
-from teachsel.models.packing import Layout, Packed
+from teachsel.models.packing import ROW_MULTIPLE, Layout, Packed
 
 
 class Transformer(EncoderDecoder, Teacher):
@@ -26,6 +27,9 @@ class Transformer(EncoderDecoder, Teacher):
     def loss(self, source: Sentences, target: Sentences, smoothing: float) -> Tensor:
         gold = Packed.of(target.ending_with(EOS), self.device).tokens
         return projected_loss(self(source, target), self.target_embedding.weight, gold, smoothing)
+
+    def forced_logits(self, source: Sentences, target: Sentences) -> Tensor:
+        return self.logits(self(source, target))
 
     def start(self, source: Sentences) -> Decoding:
         return _CachedDecoding(self, self.read(source))
@@ -53,12 +57,13 @@ class _CachedDecoding:
         self.ancestors = torch.cat([self.ancestors, alone.rows + self.used], dim=1)
         history = Layout(self.ancestors, alone.lengths + step)
         caches = [partial(self._remember, i, alone, history) for i in range(len(self.caches))]
-        words = self.model.target_embedding(tokens)
+        filler = -count % ROW_MULTIPLE if count > ROW_MULTIPLE else 0
+        words = self.model.target_embedding(F.pad(tokens, (0, filler)))
         position = sinusoids(step + 1, like=words)[step]
         by_sentence = _consecutive(self.sentences, count // self.sentences, tokens.device)
         decoded = self.model.decoder(words, position, by_sentence, self.source, caches=caches)
         self.used += count
-        return self.model.logits(decoded)
+        return self.model.logits(decoded)[:count]
 
     def _remember(
         self, layer: int, alone: Layout, history: Layout, new: Tensor

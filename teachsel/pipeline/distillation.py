@@ -1,6 +1,5 @@
 """Checkpoints' translations of the training sources, or of any text, as corpora in the run."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -9,7 +8,7 @@ from teachsel import events
 from teachsel.engines.model_folder import WEIGHTS
 from teachsel.engines.shards import ShardedTranslation
 from teachsel.engines.workers import run_jobs
-from teachsel.formats.text import encode_lines, write_lines
+from teachsel.formats.text import lines_digest, write_lines
 from teachsel.pipeline.experiment import Experiment
 from teachsel.pipeline.teacher import checkpoint
 from teachsel.store.files import building, file_hash, make_key, staging_path, write_json
@@ -24,7 +23,7 @@ def ensure_distilled(
     """A folder for each step, holding train.source and train.target as text and as tokens."""
     run, hardware = experiment.run, experiment.decoding_hardware
     sources = experiment.data.lines("train", "source") if sources is None else sources
-    digest = hashlib.sha256(encode_lines(sources)).hexdigest()
+    digest = lines_digest(sources)
     inputs = run.info.stages["teacher"], asdict(experiment.beam), hardware.precision, digest
     folders = {
         step: run.path / "distilled" / make_key(step_name(step), 1, *inputs) for step in steps

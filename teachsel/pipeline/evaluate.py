@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from teachsel.analysis.extra_scores import extra_scores
 from teachsel.analysis.quality import BOOTSTRAP_SEED, Scorer, paired_p_value
 from teachsel.analysis.tokenizers import choose_tokenizer
 from teachsel.errors import TeachselError
-from teachsel.formats.segmented import find_marker, join
+from teachsel.formats.segmented import join_if_segmented
 from teachsel.formats.text import read_parallel
 from teachsel.pipeline.request import StrPath
 from teachsel.settings.merging import build_settings
@@ -22,6 +23,7 @@ class Evaluation:
     chrf: float
     signature: str
     p_value: float | None
+    extra_scores: dict[str, float]
 
 
 def evaluate(
@@ -31,13 +33,14 @@ def evaluate(
     *,
     tokenizer: str = "auto",
     lowercase: bool = False,
+    extra: Sequence[str] = (),
     seed: int | None = None,
 ) -> list[Evaluation]:
     """BLEU and chrF of each file, with the tokeniser that the language `target` needs."""
     seed = BOOTSTRAP_SEED if seed is None else seed
-    build_settings({"scoring.tokenizer": tokenizer, "seed": seed})
+    build_settings({"scoring.tokenizer": tokenizer, "analysis.extra_scores": extra, "seed": seed})
     texts = read_parallel(Path(reference), *map(Path, hypotheses))
-    references, *systems = (join(lines, find_marker(lines)) for lines in texts)
+    references, *systems = map(join_if_segmented, texts)
     if not any(line.strip() for line in references):
         raise TeachselError(f"{reference} is empty. Check the path.")
     scorer = Scorer(references, choose_tokenizer(target, references, tokenizer), lowercase)
@@ -49,6 +52,7 @@ def evaluate(
             chrf=scorer.chrf(lines),
             signature=bleu.signature,
             p_value=None if bleu is scores[0] else paired_p_value(scores[0], bleu, seed),
+            extra_scores=extra_scores(extra, scorer, lines, target),
         )
         for path, lines, bleu in zip(hypotheses, systems, scores, strict=True)
     ]

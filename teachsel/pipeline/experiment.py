@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from teachsel.analysis.quality import Scorer
 from teachsel.analysis.tokenizers import choose_tokenizer
@@ -10,7 +9,6 @@ from teachsel.corpus.dataset import Dataset
 from teachsel.engines.hardware import Hardware
 from teachsel.engines.translator import Beam
 from teachsel.settings.schema import Settings
-from teachsel.store.files import make_key
 from teachsel.store.run_folder import RunFolder
 
 
@@ -51,23 +49,3 @@ class Experiment:
     def scorer(self, part: str) -> Scorer:
         references = self.data.joined(part, "target")
         return Scorer(references, self.tokenizers[1], self.settings.data.lowercase)
-
-
-def stage_keys(settings: Settings, inputs: dict[str, str], precision: str) -> dict[str, str]:
-    """Each stage's key covers its own settings and the keys of what it reads."""
-    values: dict[str, Any] = settings.model_dump(mode="json")
-    languages = settings.corpus.source, settings.corpus.target
-    data = make_key("data", 1, inputs, values["data"])
-    teacher = make_key(settings.teacher.arch, 1, data, values["teacher"], settings.seed, precision)
-    distilled = make_key("distilled", 1, teacher, values["decoding"])
-    profile = make_key("profile", 1, distilled, values["scoring"], languages)
-    search = make_key("search", 1, profile, values["search"], values["student"])
-    verdict = make_key("verdict", 1, search, values["verdict"])
-    return {
-        "data": data,
-        "teacher": teacher,
-        "distilled": distilled,
-        "profile": profile,
-        "search": search,
-        "verdict": verdict,
-    }

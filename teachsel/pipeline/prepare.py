@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
 from pathlib import Path
 from typing import Unpack
 
@@ -14,16 +13,24 @@ from teachsel.corpus.reading import ParallelText
 from teachsel.corpus.sources import load_texts
 from teachsel.engines.hardware import Hardware
 from teachsel.engines.translator import check_lengths
-from teachsel.pipeline.experiment import Experiment, stage_keys
+from teachsel.pipeline.experiment import Experiment
+from teachsel.pipeline.keys import stage_keys
 from teachsel.pipeline.request import Changes, Options, StrPath, changed_values, requested_settings
+from teachsel.pipeline.tensorboard import require_tensorboard
 from teachsel.settings.merging import build_settings, flatten, values_of
 from teachsel.settings.recipes import choose_recipe
 from teachsel.settings.schema import Settings
 from teachsel.store.files import building
-from teachsel.store.run_folder import RunFolder, RunInfo, check_usable, is_run, locked
+from teachsel.store.run_folder import (
+    RunFolder,
+    RunInfo,
+    check_usable,
+    installed_versions,
+    is_run,
+    locked,
+)
 
 Texts = dict[str, ParallelText]
-_PACKAGES = ("teachsel", "torch", "numpy", "numba", "optuna", "sacrebleu", "sentencepiece")
 
 
 def prepare(corpus: StrPath | None = None, **options: Unpack[Options]) -> Path:
@@ -48,7 +55,7 @@ def start_run(corpus: StrPath | None, options: Options, dry: bool = False) -> It
     settings = requested_settings(corpus, name, options)
     languages = f"{settings.corpus.source}-{settings.corpus.target}"
     path = Path(out or Path("runs", Path(name).stem if name and not corpus else languages))
-    check_usable(path)
+    check_usable(path, "corpus")
     gpu = Hardware.choose(settings.device).is_gpu
     texts = load_texts(settings.corpus)
     if not name:
@@ -63,6 +70,7 @@ def start_run(corpus: StrPath | None, options: Options, dry: bool = False) -> It
 @contextmanager
 def open_run(path: StrPath, changes: Changes, dry: bool = False) -> Iterator[Experiment]:
     info = RunFolder.open(Path(path)).info
+    check_usable(Path(path), "corpus")
     before = build_settings(flatten(info.settings))
     settings = build_settings(values_of(before) | changed_values(changes))
     same_data = (settings.corpus, settings.data) == (before.corpus, before.data)
@@ -115,19 +123,19 @@ def _updated(
         precision=precision,
         settings=settings.model_dump(mode="json"),
         inputs=inputs,
-        versions={package: version(package) for package in _PACKAGES},
+        versions=installed_versions(),
         stages=stage_keys(settings, inputs, precision),
     )
     if before:
         _name_changes(before.info, info)
         info.seconds = before.info.seconds
-        if info.stages.items() <= before.info.stages.items():
-            info.stages = before.info.stages
+        if before.student and info.stages["search"] == before.info.stages["search"]:
+            info.stages["students"] = before.student.name
     return RunFolder(path, info)
 
 
 def _name_changes(before: RunInfo, after: RunInfo) -> None:
-    old, new = flatten(before.settings), flatten(after.settings)
+    old, new = (values_of(build_settings(flatten(info.settings))) for info in (before, after))
     changes = [
         f"{name} {old.get(name)} -> {new[name]}" for name in new if old.get(name) != new[name]
     ]
@@ -153,7 +161,9 @@ def _prepare_data(run: RunFolder, settings: Settings, texts: Texts, first: bool)
 
 
 def _check_evaluation(experiment: Experiment) -> None:
-    """What would stop the scoring must stop the run before it trains."""
+    """What would stop the profiling or the scoring must stop the run before it trains."""
+    if experiment.settings.tensorboard:
+        require_tensorboard()
     for tokenizer in experiment.tokenizers:
         bleu_metric(tokenizer)
     for part in ("dev", "test"):

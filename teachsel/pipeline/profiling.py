@@ -1,20 +1,30 @@
-"""Measure every checkpoint on the same sentences with the same instruments."""
+"""Translate with each of a run's checkpoints, and apply the instruments."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from teachsel import events
-from teachsel.analysis.word_order import WordOrder
-from teachsel.engines.hardware import cores
+from teachsel.analysis.accuracy import forced_accuracy
+from teachsel.analysis.aligned import FixedAligner
+from teachsel.analysis.contributions import source_contribution
+from teachsel.analysis.instruments import Instruments, Measures, Texts
 from teachsel.engines.translator import Translator
 from teachsel.formats.segmented import join
 from teachsel.formats.text import write_lines
+from teachsel.formats.token_arrays import Sentences
+from teachsel.models.base import Teacher
+from teachsel.models.transformer import Transformer
 from teachsel.pipeline.experiment import Experiment
-from teachsel.store.files import building, write_json
-from teachsel.store.records import Checkpoint, TextProfile
-from teachsel.store.run_folder import METRICS, step_name
+from teachsel.pipeline.tensorboard import log_profiles
+from teachsel.store.files import building
+from teachsel.store.records import Checkpoint
+from teachsel.store.run_folder import REFERENCE, step_name
 
-_MOST_ALIGNER_PAIRS = 200_000
+_MOST_LM_SENTENCES = 500_000
+_PARTS = ("dev", "held-out")
 
 
 class Profiler:
@@ -30,46 +40,56 @@ class Profiler:
                 continue
             with run.timing("profile"):
                 if not run.reference:
-                    with building(self.folder / "reference") as staging:
-                        references = self.data.joined("held-out", "target")
-                        self._text_profile(references, staging).save(staging / METRICS)
+                    with building(self.folder / REFERENCE) as staging:
+                        self._instruments.save_reference(staging)
                 with building(folder) as staging:
-                    profile = self._checkpoint_profile(step, model, staging)
-                    profile.save(staging / METRICS)
+                    profile = self._profile(step, model, staging)
             events.announce(events.Profiled(profile, run.reference))
+        if self.experiment.settings.tensorboard:
+            log_profiles(run)
 
     @cached_property
-    def _word_order(self) -> WordOrder:
-        stride = 1 + self.data.summary["pairs"]["train"] // _MOST_ALIGNER_PAIRS
-        source, target = (
-            self.data.joined("train", side)[::stride] for side in ("source", "target")
-        )
-        return WordOrder(source, target, self.experiment.tokenizers, cores())
-
-    def _text_profile(self, held_out: list[str], folder: Path) -> TextProfile:
-        scores = self._word_order.measure(self.data.joined("held-out", "source"), held_out)
-        write_json(folder / "sentences.json", {"frs": scores.frs, "kendall": scores.kendall})
-        return TextProfile(
-            frs=scores.mean_frs,
-            kendall=scores.mean_kendall,
-            unaligned_sentences=scores.frs.count(None),
+    def _instruments(self) -> Instruments:
+        data, experiment = self.data, self.experiment
+        targets = data.tokens("target")
+        stride = 1 + len(targets) // _MOST_LM_SENTENCES
+        source, target = (data.joined("train", side) for side in ("source", "target"))
+        return Instruments(
+            experiment.settings,
+            sources=Texts(data.joined("dev", "source"), data.joined("held-out", "source")),
+            references=self._texts(*(data.lines(part, "target") for part in _PARTS)),
+            scorer=experiment.scorer("dev"),
+            aligner=FixedAligner(source, target, experiment.tokenizers),
+            training_targets=targets.take(np.arange(0, len(targets), stride)),
         )
 
-    def _checkpoint_profile(self, step: int, model: Path, folder: Path) -> Checkpoint:
+    def _texts(self, dev: list[str], held_out: list[str]) -> Texts:
+        words = self.data.vocabularies
+        marker = words.target_marker
+        return Texts(join(dev, marker), join(held_out, marker), words.encode_target(dev))
+
+    def _pairs(self, part: str) -> tuple[Sentences, Sentences]:
+        words, lines = self.data.vocabularies, self.data.lines
+        return words.encode_source(lines(part, "source")), words.encode_target(
+            lines(part, "target")
+        )
+
+    def _profile(self, step: int, model: Path, folder: Path) -> Checkpoint:
         translator = Translator.load(model, self.experiment.decoding_hardware)
-        translations = {}
-        for part in ("dev", "held-out"):
-            lines = translator.translate(self.data.lines(part, "source"), self.experiment.beam)
-            translations[part] = join(lines, self.data.vocabularies.target_marker)
-            write_lines(folder / f"{part}.txt", translations[part])
-        held_out, scorer = translations["held-out"], self.experiment.scorer("dev")
-        bleu = scorer.bleu(translations["dev"])
-        return Checkpoint(
-            step=step,
-            bleu=bleu.score,
-            chrf=scorer.chrf(translations["dev"]),
-            length_ratio=bleu.length_ratio,
-            empty_share=sum(not line.strip() for line in held_out) / len(held_out),
-            signature=bleu.signature,
-            **self._text_profile(held_out, folder).model_dump(),
-        )
+        dev, held_out = (self.data.lines(part, "source") for part in _PARTS)
+        translations = translator.translate(dev + held_out, self.experiment.beam)
+        texts = self._texts(translations[: len(dev)], translations[len(dev) :])
+        write_lines(folder / "dev.txt", texts.dev)
+        write_lines(folder / "held-out.txt", texts.held_out)
+        assert isinstance(translator.model, Teacher) and self._instruments.ranks
+        measures = forced_accuracy(translator.model, *self._pairs("dev"), self._instruments.ranks)
+        return self._instruments.save_checkpoint(folder, step, texts, measures | self._lrp(model))
+
+    def _lrp(self, folder: Path) -> Measures:
+        analysis = self.experiment.settings.analysis
+        if not analysis.contributions:
+            return {}
+        hardware = replace(self.experiment.hardware, precision="float32")
+        model = Translator.load(folder, hardware).model
+        assert isinstance(model, Transformer)
+        return source_contribution(model, *self._pairs("held-out"), analysis.contribution_sample)

@@ -1,24 +1,77 @@
-"""The table of checkpoints, a row at a time so that it can also grow during training."""
+"""The tables of checkpoints as cells, and as fixed-width rows that can grow during training."""
+
+from dataclasses import dataclass
 
 from teachsel.store.records import Checkpoint, TextProfile
 
-HEADER = (
-    f"{'step':>10} {'stage':>5} {'BLEU':>6} {'chrF':>6} {'length':>6} {'FRS':>6} {'Kendall':>7}"
+
+@dataclass(frozen=True)
+class Column:
+    """`measure` is a name from `TextProfile.numbers`."""
+
+    title: str
+    measure: str
+    format: str
+    width: int = 0
+    with_interval: bool = False
+
+    def cell(self, profile: TextProfile) -> str:
+        numbers = profile.numbers()
+        if self.measure not in numbers:
+            return ""
+        if numbers[self.measure] is None:
+            return "-"
+        text = format(numbers[self.measure], self.format)
+        low, high = (numbers.get(f"{self.measure}_interval.{end}") for end in ("low", "high"))
+        if self.with_interval and low is not None and high is not None:
+            text += f"±{(high - low) / 2:{self.format}}"
+        return text
+
+
+Table = tuple[Column, ...]
+MAIN: Table = (
+    Column("stage", "stage", "d"),
+    Column("BLEU", "bleu", ".1f", 9, with_interval=True),
+    Column("chrF", "chrf", ".1f", 5),
+    Column("length", "length_ratio", ".2f"),
+    Column("FRS", "frs", ".3f", 11, with_interval=True),
+    Column("Kendall", "kendall", ".3f"),
+    Column("LM 5", "lm.5", ".2f", 5),
+    Column("acc.", "accuracy", ".0%"),
+    Column("source", "source_contribution", ".2f"),
+)
+OUTPUT: Table = (
+    Column("top 10", "rank_shares.1-10", ".0%"),
+    Column("empty", "empty_share", ".1%", 6),
+    Column("repeated", "repeated_share", ".1%"),
+    Column("unaligned", "unaligned_share", ".1%"),
+    Column("complexity", "complexity", ".3f"),
+    Column("faithfulness", "faithfulness", ".2f"),
 )
 
 
-def _cell(value: float | None, width: int, digits: int) -> str:
-    return f"{'-' if value is None else f'{value:.{digits}f}':>{width}}"
+def by_length(profile: Checkpoint) -> Table:
+    return tuple(Column(f"{n} words", f"bleu_by_length.{n}", ".1f") for n in profile.bleu_by_length)
 
 
-def _order_cells(profile: TextProfile) -> str:
-    return f"{_cell(profile.frs, 6, 3)} {_cell(profile.kendall, 7, 3)}"
+def extras(profile: Checkpoint) -> list[Table]:
+    """One table each, as their labels are long."""
+    return [(Column(name, f"extra_scores.{name}", ".1f"),) for name in profile.extra_scores]
 
 
-def checkpoint_row(profile: Checkpoint) -> str:
-    quality = f"{profile.bleu:6.1f} {profile.chrf:6.1f} {_cell(profile.length_ratio, 6, 2)}"
-    return f"{profile.step:>10} {profile.stage or '':>5} {quality} {_order_cells(profile)}"
+def label(profile: TextProfile) -> str:
+    return str(profile.step) if isinstance(profile, Checkpoint) else "references"
 
 
-def reference_row(profile: TextProfile) -> str:
-    return f"{'references':<37} {_order_cells(profile)}"
+def _line(table: Table, first: str, cells: list[str]) -> str:
+    pairs = zip(table, cells, strict=True)
+    padded = (cell.rjust(max(column.width, len(column.title))) for column, cell in pairs)
+    return " ".join([first.rjust(10), *padded]).rstrip()
+
+
+def header(table: Table) -> str:
+    return _line(table, "step", [column.title for column in table])
+
+
+def row(table: Table, profile: TextProfile) -> str:
+    return _line(table, label(profile), [column.cell(profile) for column in table])

@@ -1,103 +1,134 @@
-"""The report as text: the finding first, then the evidence."""
+"""The report as text for 80 columns: the finding first, then the evidence."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
+from rich.console import Console
 from rich.text import Text
 
-from teachsel.analysis.stages import NAMES
-from teachsel.report import table
-from teachsel.report.curves import chart
+from teachsel.report import table, wording
+from teachsel.report.curves import RUN_MARKS, chart, timeline
+from teachsel.report.examples import example_rows
+from teachsel.report.panels import IN_TERMINAL
 from teachsel.report.value import Report
-from teachsel.store.records import Verdict
+from teachsel.store.records import TextProfile
 
 _WIDTH = 79
-_FINDINGS = {
-    "better": "Its student beats the final checkpoint's",
-    "worse": "Its student is worse than the final checkpoint's",
-    "no-difference": "Its student cannot be told from the final checkpoint's",
-    "one-seed": "One seed cannot show whether its student beats the final checkpoint's",
-}
+_CHUNK_STYLES = ("blue", "red", "green", "magenta", "cyan", "yellow")
+Lines = Iterator[Text]
 
 
-def render(report: Report) -> Text:
-    sections = (_finding, _checkpoints, _curves, _choice, _verdict, _results)
-    blocks = [Text("\n").join(lines) for section in sections if (lines := list(section(report)))]
-    return Text("\n\n").join(blocks)
+def print_reports(reports: Sequence[Report], examples: bool = False) -> None:
+    """One run in full, or several overlaid."""
+    console = Console(soft_wrap=True)
+    if len(reports) > 1:
+        sections = [
+            *(_summary(r, mark) for r, mark in zip(reports, RUN_MARKS, strict=False)),
+            _curves(reports),
+        ]
+    else:
+        (report,) = reports
+        sections = [_finding(report), _stages(report), _curves(reports), _checkpoints(report)]
+        sections += [part(report) for part in (_details, _paper, _choice, _verdict)]
+    if examples:
+        sections += [_examples(report, console) for report in reports]
+    sections.append(_results(reports[0]) if len(reports) == 1 else iter(()))
+    blocks = [Text("\n").join(lines) for section in sections if (lines := list(section))]
+    console.print(Text("\n\n").join(blocks))
 
 
 def _heading(text: str) -> Text:
     return Text(text, style="bold")
 
 
-def _paragraph(text: str) -> Text:
-    return Text(textwrap.fill(text, _WIDTH))
+def _paragraph(text: str, first: str = "", rest: str = "") -> Text:
+    wrapper = textwrap.TextWrapper(_WIDTH, first, rest, break_on_hyphens=False)
+    return Text(wrapper.fill(text))
 
 
-def _finding(report: Report) -> Iterator[Text]:
-    kind = ", synthetic data" if report.synthetic else ""
-    yield _heading(
-        f"teachsel report: {' to '.join(report.languages)}, recipe {report.recipe}{kind}"
-    )
-    if not report.selected:
-        reached = report.checkpoints[-1].step if report.checkpoints else 0
-        yield Text(
-            f"No teacher is selected yet. Profiled up to step {reached} of {report.final_step}."
+def _finding(report: Report, mark: str = "") -> Lines:
+    title = _paragraph(mark + wording.title(report))
+    title.stylize("bold")
+    yield title
+    yield _paragraph(wording.finding(report))
+
+
+def _summary(report: Report, mark: str) -> Lines:
+    yield from _finding(report, f"{mark}  ")
+    if report.checkpoints:
+        starts = [f"stage {b.stage} from step {b.step}" for b in report.boundaries if b.step]
+        yield Text(f"Boundaries: {', '.join(starts) or 'none in this run'}.")
+        yield from _table(report, table.MAIN, [*_key_profiles(report), report.reference])
+
+
+def _stages(report: Report) -> Lines:
+    if report.checkpoints:
+        yield _heading("Stages")
+        yield from map(Text, timeline(report))
+        yield from (_paragraph(wording.boundary(found), rest="  ") for found in report.boundaries)
+
+
+def _curves(reports: Sequence[Report]) -> Lines:
+    charts = [lines for panel in IN_TERMINAL if (lines := chart(panel, reports))]
+    for left, right in zip_longest(charts[::2], charts[1::2], fillvalue=()):
+        yield from (
+            Text("  ".join(parts).rstrip()) for parts in zip_longest(left, right, fillvalue="")
         )
-        return
-    step, verdict = report.selected.steps[0], report.verdict
-    if step == report.final_step:
-        finding = f"Selected: the final checkpoint (step {step})."
-    else:
-        finding = f"Selected: step {step} of {report.final_step}."
-    if not verdict:
-        finding += " No verdict on the test set backs this choice."
-    elif step == report.final_step:
-        finding += " That is the usual teacher, so selection makes no difference here."
-    else:
-        finding += f" {_FINDINGS[verdict.outcome]}: {_gain(verdict)}."
-        if verdict.outcome == "worse":
-            finding += f" Distil with --step {report.final_step} instead."
-    yield _paragraph(finding)
+    if charts:
+        upright = ", and upright dots the stage boundaries" if len(reports) == 1 else ""
+        yield Text(f"Level dots are the references{upright}.", "dim")
 
 
-def _gain(verdict: Verdict) -> str:
-    low, high = verdict.interval
-    return f"{verdict.gain:+.2f} BLEU, 95% interval {low:+.2f} to {high:+.2f}"
+def _key_profiles(report: Report) -> list[TextProfile]:
+    chosen = report.selected.steps if report.selected else []
+    return [p for p in report.checkpoints if p.step in chosen or p is report.checkpoints[-1]]
 
 
-def _checkpoints(report: Report) -> Iterator[Text]:
-    if not report.checkpoints:
-        return
-    yield _heading("Teacher checkpoints")
-    yield Text(table.HEADER)
+def _table(report: Report, columns: table.Table, profiles: Sequence[TextProfile]) -> Lines:
     marks = {}
     if report.selected:
-        marks = dict.fromkeys(report.selected.shortlist, "  shortlisted")
-        marks |= dict.fromkeys(report.selected.steps, "  selected")
-    for profile in report.checkpoints:
-        mark = marks.get(profile.step, "")
-        yield Text(table.checkpoint_row(profile) + mark, "green" if mark == "  selected" else "")
-    yield Text(table.reference_row(report.reference))
-    stages = ", ".join(f"{number} {name}" for number, name in NAMES.items())
-    yield _paragraph(
-        f"Stages: {stages}. Scores and length ratio are on dev. Word order is on held-out "
-        "sentences: higher FRS and lower Kendall distance mean closer to the source's."
-    )
+        marks = dict.fromkeys(report.selected.shortlist, " +") | dict.fromkeys(
+            report.selected.steps, " *"
+        )
+    yield Text(table.header(columns))
+    for profile in profiles:
+        mark = marks.get(getattr(profile, "step", -1), "")
+        yield Text(table.row(columns, profile) + mark, "green" if mark == " *" else "")
 
 
-def _curves(report: Report) -> Iterator[Text]:
-    bleu = [(profile.step, profile.bleu) for profile in report.checkpoints]
-    # Before a model translates, its word order means nothing and would set the scale.
-    frs = [(p.step, p.frs) for p in report.checkpoints if p.frs is not None and p.stage != 1]
-    charts = [chart("BLEU", bleu, 1)] if len(bleu) > 1 else []
-    if len(frs) > 1:
-        charts.append(chart("FRS (dots: references)", frs, 3, report.reference.frs))
-    for parts in zip(*charts, strict=True):
-        yield Text("   ".join(parts).rstrip())
+def _checkpoints(report: Report) -> Lines:
+    if report.checkpoints:
+        yield _heading(
+            "Teacher checkpoints" + (" (* selected, + shortlisted)" if report.selected else "")
+        )
+        yield from _table(report, table.MAIN, [*report.checkpoints, report.reference])
+        yield _paragraph(wording.legend(report))
 
 
-def _choice(report: Report) -> Iterator[Text]:
+def _details(report: Report) -> Lines:
+    if not report.checkpoints:
+        return
+    key, last = _key_profiles(report), report.checkpoints[-1]
+    yield _heading("Output")
+    yield from _table(report, table.OUTPUT, [*key, report.reference])
+    yield _heading("BLEU by source length")
+    yield from _table(report, table.by_length(last), key)
+    for columns in table.extras(last):
+        yield Text()
+        yield from _table(report, columns, report.checkpoints)
+
+
+def _paper(report: Report) -> Lines:
+    if report.findings:
+        yield _heading("Does this run show the paper's findings?")
+    for finding in report.findings:
+        yield _paragraph(
+            f"{finding.claim}: {finding.evidence}.", f"  {wording.SEEN[finding.seen]:<4}", " " * 6
+        )
+
+
+def _choice(report: Report) -> Lines:
     if not report.selected:
         return
     yield _heading("Choice")
@@ -108,29 +139,39 @@ def _choice(report: Report) -> Iterator[Text]:
     yield _paragraph(report.selected.reason)
 
 
-def _verdict(report: Report) -> Iterator[Text]:
-    verdict = report.verdict
-    if not verdict:
-        return
-    yield _heading(f"Verdict: {verdict.outcome}")
-    yield Text(f"  {'student trained on':<20} {'test BLEU':>9}  by seed")
-    for label, mean, name in (
-        ("selected checkpoint", verdict.selected_bleu, "selected"),
-        ("final checkpoint", verdict.final_bleu, "final"),
-        ("references", verdict.raw_bleu, "raw"),
-    ):
-        seeds = " ".join(f"{score:5.2f}" for score in verdict.bleu_by_seed[name])
-        yield Text(f"  {label:<20} {mean:9.2f}  {seeds}")
-    covered = f"{verdict.seeds} seeds and sentences" if verdict.seeds > 1 else "sentences only"
-    if report.selected and report.selected.steps == [report.final_step]:
-        yield Text("The first two rows are the same students.")
-    else:
-        yield _paragraph(f"Gain: {_gain(verdict)}, over {covered}.")
-    yield Text(verdict.signature)
+def _verdict(report: Report) -> Lines:
+    if verdict := report.verdict:
+        yield _heading(f"Verdict: {verdict.outcome}")
+        yield Text(f"  {'student trained on':<20} {'test BLEU':>9}  by seed")
+        for label, mean, seeds in wording.verdict_rows(verdict):
+            yield Text(f"  {label:<20} {mean:9.2f}  {seeds}")
+        yield _paragraph(wording.verdict_note(report, verdict))
+        yield Text(verdict.signature)
 
 
-def _results(report: Report) -> Iterator[Text]:
+def _examples(report: Report, console: Console) -> Lines:
+    coloured = console.color_system is not None and not console.no_color
+    for number, example in enumerate(report.examples, 1):
+        if number > 1:
+            yield Text()
+        yield _heading(f"Example {number}" + (" (synthetic)" if report.synthetic else ""))
+        for label, phrases in example_rows(example):
+            parts = [
+                Text(text)
+                if chunk is None
+                else Text(text, _CHUNK_STYLES[(chunk - 1) % len(_CHUNK_STYLES)])
+                if coloured
+                else Text(f"[{text}]{chunk}")
+                for text, chunk in phrases
+            ]
+            for line in Text(" ").join(parts).wrap(console, _WIDTH - 12):
+                line.rstrip()
+                yield Text(f"{label:>10}  ") + line
+                label = ""
+
+
+def _results(report: Report) -> Lines:
     if report.results:
         yield _heading("Results")
     for name, path in report.results.items():
-        yield Text(f"  {name:<8} {path}")
+        yield Text(f"  {name:<8} {wording.printable(path)}")

@@ -3,10 +3,21 @@
 from os import PathLike
 from pathlib import Path
 
-from teachsel.analysis.stages import find_stages
+from teachsel.analysis.findings import Curves, Finding, check_findings
+from teachsel.analysis.intervals import paired_change
+from teachsel.analysis.stages import Boundary, find_stages
 from teachsel.store.files import read_json
-from teachsel.store.records import Checkpoint, Record, Selected, TextProfile, Trial, Verdict
-from teachsel.store.run_folder import RunFolder, step_name
+from teachsel.store.records import (
+    Checkpoint,
+    Interval,
+    Record,
+    Reference,
+    Selected,
+    Trial,
+    Verdict,
+    Word,
+)
+from teachsel.store.run_folder import EXAMPLES, REFERENCE, SENTENCES, RunFolder, step_name
 
 _TIMED_STAGES = {
     "prepare": "data",
@@ -18,16 +29,25 @@ _TIMED_STAGES = {
 }
 
 
+class Example(Record):
+    source: list[Word]
+    reference: list[Word]
+    translations: dict[int, list[Word]]
+
+
 class Report(Record):
     """`checkpoints` are in step order, and `final_step` is where training ends or will end."""
 
     run: str
-    recipe: str
-    languages: tuple[str, str]
+    recipe: str | None
+    languages: tuple[str | None, str | None]
     synthetic: bool
     final_step: int
     checkpoints: list[Checkpoint]
-    reference: TextProfile
+    reference: Reference
+    boundaries: list[Boundary]
+    findings: list[Finding]
+    examples: list[Example]
     trials: list[Trial]
     selected: Selected | None
     verdict: Verdict | None
@@ -38,29 +58,58 @@ class Report(Record):
 def load_report(run: str | PathLike[str]) -> Report:
     """The report of a run folder. It imports no torch, and takes no lock."""
     folder = RunFolder.open(Path(run))
-    info, search, checkpoints = folder.info, folder.search, folder.profiles
-    corpus = info.settings["corpus"]
-    stages = find_stages([checkpoint.bleu for checkpoint in checkpoints])
-    saved = list(folder.checkpoints.values())
-    seconds = {"teacher_updates": read_json(saved[-1] / "model.json")["seconds"] if saved else None}
-    seconds |= {name: info.seconds.get(info.stages[stage]) for name, stage in _TIMED_STAGES.items()}
+    info, search, profiles = folder.info, folder.search, folder.profiles
+    corpus, reference = info.settings["corpus"], folder.reference or Reference()
+    stages, boundaries = find_stages(profiles)
+    profiles = [p.model_copy(update={"stage": n}) for p, n in zip(profiles, stages, strict=True)]
     return Report(
         run=str(run),
-        recipe=info.recipe,
+        recipe=info.recipe if info.kind == "corpus" else None,
         languages=(corpus["source"], corpus["target"]),
         synthetic=bool(corpus["synthetic_pairs"]),
         final_step=info.settings["teacher"]["steps"],
-        checkpoints=[
-            checkpoint.model_copy(update={"stage": stage})
-            for checkpoint, stage in zip(checkpoints, stages, strict=True)
-        ],
-        reference=folder.reference or TextProfile(),
+        checkpoints=profiles,
+        reference=reference,
+        boundaries=boundaries,
+        findings=check_findings(Curves(profiles, reference, _late_frs_change(folder, profiles))),
+        examples=_examples(folder.result("profile"), profiles) if profiles else [],
         trials=search.trials if search else [],
         selected=search.selected if search else None,
         verdict=folder.verdict,
-        seconds=seconds,
+        seconds=_seconds(folder),
         results=_results(folder, search.selected) if search else {},
     )
+
+
+def _late_frs_change(
+    folder: RunFolder, profiles: list[Checkpoint]
+) -> tuple[float | None, Interval | None]:
+    late = [folder.result("profile") / step_name(p.step) for p in profiles if p.stage == 3]
+    if len(late) < 2:
+        return None, None
+    return paired_change(
+        read_json(late[0] / SENTENCES)["frs"], read_json(late[-1] / SENTENCES)["frs"]
+    )
+
+
+def _examples(folder: Path, profiles: list[Checkpoint]) -> list[Example]:
+    by_step = {p.step: read_json(folder / step_name(p.step) / EXAMPLES) for p in profiles}
+    references = read_json(folder / REFERENCE / EXAMPLES)
+    return [
+        Example(
+            source=source,
+            reference=references[i],
+            translations={step: translations[i] for step, translations in by_step.items()},
+        )
+        for i, source in enumerate(read_json(folder / REFERENCE / f"source-{EXAMPLES}"))
+    ]
+
+
+def _seconds(folder: RunFolder) -> dict[str, float | None]:
+    info, saved = folder.info, list(folder.checkpoints.values())
+    stages = {name: info.seconds.get(info.stages[stage]) for name, stage in _TIMED_STAGES.items()}
+    updates = read_json(saved[-1] / "model.json")["seconds"] if saved else None
+    return {"teacher_updates": updates, **stages}
 
 
 def _results(folder: RunFolder, selected: Selected) -> dict[str, str]:

@@ -22,7 +22,7 @@ def _good(profiles: list[Checkpoint], bleu_share: float) -> list[Checkpoint]:
         and profile.bleu > 0
         and profile.frs is not None
         and low <= (profile.length_ratio or 0) <= high
-        and profile.empty_share <= _MOST_EMPTY_SHARE
+        and (profile.empty_share or 0) <= _MOST_EMPTY_SHARE
     ]
 
 

@@ -115,6 +115,15 @@ class Scoring(Section):
     )
 
 
+class Analysis(Section):
+    contributions: bool = setting(True, "Measure source contribution by LRP, which is patented.")
+    contribution_sample: Count = setting(32, "Held-out pairs that LRP explains.")
+    extra_scores: list[Literal["ter", "tokenized", "compound-split"]] = setting(
+        [], "Further scores for each checkpoint: ter, tokenized, compound-split."
+    )
+    examples: Natural = setting(3, "Sentences to follow through training.")
+
+
 class Search(Section):
     profile_only: bool = setting(False, "Pick from the profile, and train no student at all.")
     trials: Natural = setting(4, "Most student branches to try; 0 picks from the profile.")
@@ -137,11 +146,13 @@ class Settings(Section):
         "auto", "auto: bfloat16 where the hardware has instructions for it, else float32."
     )
     seed: Seed = setting(1, "Seed of weights, batches, dropout and the search.")
+    tensorboard: bool = setting(False, "Also log the profiles under RUN/tensorboard.")
     corpus: Corpus = Corpus()
     data: Data = Data()
     teacher: Teacher = Teacher()
     student: Student = Student()
     decoding: Decoding = Decoding()
     scoring: Scoring = Scoring()
+    analysis: Analysis = Analysis()
     search: Search = Search()
     verdict: Verdict = Verdict()

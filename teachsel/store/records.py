@@ -21,26 +21,59 @@ class Record(BaseModel):
         return cls.load(path) if path.exists() else None
 
 
+Interval = tuple[float, float]
+# A word of an example, and the number of the source chunk that it is aligned with.
+Word = tuple[str, int | None]
+
+
 class TextProfile(Record):
     """What can be measured of any translations, the references included."""
 
     frs: float | None = None
+    frs_interval: Interval | None = None
     kendall: float | None = None
+    kendall_interval: Interval | None = None
     unaligned_sentences: int | None = None
     lm: dict[str, float | None] = Field(default_factory=lambda: dict.fromkeys("2345"))
+    rank_shares: dict[str, float | None] = Field(default_factory=dict)
+    complexity: float | None = None
+    faithfulness: float | None = None
+    empty_share: float | None = None
+    repeated_share: float | None = None
+    unaligned_share: float | None = None
+
+    def numbers(self) -> dict[str, float | None]:
+        """Every measure under a flat name, such as "frs", "frs_interval.low" or "lm.5"."""
+        flat: dict[str, float | None] = {}
+        for name, value in self:
+            if name.endswith("_interval"):
+                value = dict(zip(("low", "high"), value or (None, None), strict=True))
+            if isinstance(value, dict):
+                flat |= {f"{name}.{key}": inner for key, inner in value.items()}
+            elif not isinstance(value, str | list):
+                flat[name] = value
+        return flat
+
+
+class Reference(TextProfile):
+    lm_fallback_orders: list[int] = Field(default_factory=list)
 
 
 class Checkpoint(TextProfile):
     step: int
+    stage: Literal[1, 2, 3] | None = None
     bleu: float
+    bleu_interval: Interval | None = None
     chrf: float
     length_ratio: float | None
-    empty_share: float
     signature: str
+    bleu_by_length: dict[str, float] = Field(default_factory=dict)
+    extra_scores: dict[str, float] = Field(default_factory=dict)
     accuracy: float | None = None
+    accuracy_by_rank: dict[str, float | None] = Field(default_factory=dict)
     source_contribution: float | None = None
+    source_contribution_interval: Interval | None = None
     source_entropy: float | None = None
-    stage: Literal[1, 2, 3] | None = None
 
 
 class Trial(Record):

@@ -3,23 +3,29 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from filelock import FileLock, Timeout
 from pydantic import Field, ValidationError
 
 from teachsel.errors import TeachselError
 from teachsel.store.files import read_json, staging_path
-from teachsel.store.records import Checkpoint, Record, Search, TextProfile, Verdict
+from teachsel.store.records import Checkpoint, Record, Reference, Search, Verdict
 
 FORMAT_VERSION = 1
 METRICS, SEARCH, VERDICT = "metrics.json", "search.json", "verdict.json"
+REFERENCE, SENTENCES, EXAMPLES = "reference", "sentences.json", "examples.json"
 _LOCK = ".lock"
+_PACKAGES = ("teachsel", "torch", "numpy", "numba", "optuna", "sacrebleu", "sentencepiece")
+# What a run starts from: a corpus to train on, or another toolkit's translations.
+Kind = Literal["corpus", "translations"]
 
 
 class RunInfo(Record):
     format: int = FORMAT_VERSION
+    kind: Kind = "corpus"
     recipe: str
     precision: str
     settings: dict[str, Any]
@@ -28,6 +34,10 @@ class RunInfo(Record):
     stages: dict[str, str]
     # By key, so that going back to earlier settings brings their times back too.
     seconds: dict[str, float] = Field(default_factory=dict)
+
+
+def installed_versions() -> dict[str, str]:
+    return {package: version(package) for package in _PACKAGES}
 
 
 def step_name(step: int) -> str:
@@ -43,8 +53,11 @@ def is_run(path: Path) -> bool:
     return (path / "run.json").is_file()
 
 
-def check_usable(path: Path) -> None:
-    """A new run only goes where it can overwrite nothing."""
+def check_usable(path: Path, kind: Kind) -> None:
+    """A run only goes where it can overwrite nothing."""
+    if is_run(path) and RunFolder.open(path).info.kind != kind:
+        held = "a corpus and its models" if kind == "translations" else "profiles but no models"
+        raise TeachselError(f"{path} holds {held}. This command needs another run folder.")
     ours = {path / _LOCK, staging_path(path / "run.json")}
     if path.exists() and not is_run(path) and (path.is_file() or set(path.iterdir()) - ours):
         raise TeachselError(f"{path} exists and is not a run folder. Choose a new or empty one.")
@@ -93,8 +106,8 @@ class RunFolder:
         return [Checkpoint.load(folder / METRICS) for folder in folders]
 
     @property
-    def reference(self) -> TextProfile | None:
-        return TextProfile.load_if_present(self.result("profile") / "reference" / METRICS)
+    def reference(self) -> Reference | None:
+        return Reference.load_if_present(self.result("profile") / REFERENCE / METRICS)
 
     @property
     def search(self) -> Search | None:

@@ -1,0 +1,104 @@
+"""All the instruments that need only translations, applied alike to every checkpoint."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from teachsel.analysis.aligned import AlignedPair, FixedAligner
+from teachsel.analysis.by_length import bleu_by_length
+from teachsel.analysis.examples import Examples
+from teachsel.analysis.extra_scores import extra_scores
+from teachsel.analysis.faults import fault_rates
+from teachsel.analysis.fluency import Fluency
+from teachsel.analysis.frequency import FrequencyRanks
+from teachsel.analysis.intervals import mean_and_interval
+from teachsel.analysis.lexicon import lexical_scores, lexicon_of
+from teachsel.analysis.quality import Scorer
+from teachsel.analysis.reordering import sentence_scores
+from teachsel.formats.token_arrays import Sentences
+from teachsel.settings.schema import Settings
+from teachsel.store.files import write_json
+from teachsel.store.records import Checkpoint, Reference
+from teachsel.store.run_folder import EXAMPLES, METRICS, SENTENCES
+
+Measures = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Texts:
+    """One system's translations, or the sources. `dev_tokens` are as the LM counts them."""
+
+    dev: Sequence[str]
+    held_out: Sequence[str]
+    dev_tokens: Sentences | None = None
+
+
+class Instruments:
+    def __init__(
+        self,
+        settings: Settings,
+        sources: Texts,
+        references: Texts,
+        scorer: Scorer,
+        aligner: FixedAligner,
+        training_targets: Sentences | None,
+    ) -> None:
+        self.settings, self.sources, self.references = settings, sources, references
+        self.scorer, self.aligner = scorer, aligner
+        aligned = aligner.align(sources.held_out, references.held_out)
+        self.examples = Examples(aligned, settings.analysis.examples)
+        self.dev_lengths = [len(words) for words in aligner.source_words(sources.dev)]
+        self.fluency = Fluency(training_targets) if training_targets else None
+        self.ranks = FrequencyRanks(training_targets) if training_targets else None
+        # The tables: a new instrument is one more entry.
+        self.on_tokens = [each.measure for each in (self.fluency, self.ranks) if each]
+        self.on_links: list[Callable[[Sequence[AlignedPair]], Measures]] = [
+            fault_rates,
+            partial(lexical_scores, real=lexicon_of(aligned)),
+        ]
+
+    def save_reference(self, folder: Path) -> None:
+        fallback = self.fluency.fallback_orders if self.fluency else []
+        measures = self._measure(self.references, folder)
+        Reference(**measures, lm_fallback_orders=fallback).save(folder / METRICS)
+        write_json(folder / f"source-{EXAMPLES}", self.examples.sources)
+
+    def save_checkpoint(
+        self, folder: Path, step: int, texts: Texts, of_model: Measures
+    ) -> Checkpoint:
+        bleu, language = self.scorer.bleu(texts.dev), self.settings.corpus.target or "en"
+        profile = Checkpoint(
+            step=step,
+            bleu=bleu.score,
+            bleu_interval=tuple(np.quantile(bleu.resampled(), [0.025, 0.975])),
+            chrf=self.scorer.chrf(texts.dev),
+            length_ratio=bleu.length_ratio,
+            signature=bleu.signature,
+            bleu_by_length=bleu_by_length(bleu, self.dev_lengths),
+            extra_scores=extra_scores(
+                self.settings.analysis.extra_scores, self.scorer, texts.dev, language
+            ),
+            **self._measure(texts, folder),
+            **of_model,
+        )
+        profile.save(folder / METRICS)
+        return profile
+
+    def _measure(self, texts: Texts, folder: Path) -> Measures:
+        pairs = self.aligner.align(self.sources.held_out, texts.held_out)
+        frs, kendall = zip(*(sentence_scores(p.links, len(p.source)) for p in pairs), strict=True)
+        write_json(folder / SENTENCES, {"frs": frs, "kendall": kendall})
+        write_json(folder / EXAMPLES, self.examples.translations(pairs))
+        measures: Measures = {"unaligned_sentences": frs.count(None)}
+        measures["frs"], measures["frs_interval"] = mean_and_interval(frs)
+        measures["kendall"], measures["kendall_interval"] = mean_and_interval(kendall)
+        for on_links in self.on_links:
+            measures |= on_links(pairs)
+        if texts.dev_tokens:
+            for on_tokens in self.on_tokens:
+                measures |= on_tokens(texts.dev_tokens)
+        return measures
