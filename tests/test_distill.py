@@ -40,6 +40,11 @@ def test_a_very_long_line_is_translated_or_refused_by_number(finished_run):
         teachsel.translate(finished_run, ["de", "de " * 5000])
 
 
+def test_text_that_the_vocabulary_does_not_fit_gets_a_warning(teacher, caplog):
+    teachsel.translate(teacher, ["de Hund"])
+    assert "50% of the input's tokens are unknown" in caplog.text
+
+
 def test_n_best_lists_are_numbered_and_sorted(teacher, lines, tmp_path, cli):
     write_lines(tmp_path / "in", lines[:2])
     printed = cli("translate", teacher, "-i", tmp_path / "in", "--nbest", 3).out

@@ -72,7 +72,7 @@ def test_accuracy_is_the_share_of_right_next_tokens():
 
 def test_bleu_by_source_length():
     bleu = Scorer(["a b c d e"] * 4, "13a").bleu(["a b c d e"] * 2 + ["x"] * 2)
-    assert bleu_by_length(bleu, [3, 3, 8, 9]) == {"3-3": pytest.approx(100), "8-8": 0, "9-9": 0}
+    assert bleu_by_length(bleu, [3, 3, 8, 9]) == {"3": pytest.approx(100), "8": 0, "9": 0}
 
 
 def test_extra_scores_are_labelled_and_differ_from_signed_bleu():

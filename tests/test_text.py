@@ -84,11 +84,12 @@ SOURCES, TARGETS = ['He said "hi", twice', "Go on"], ["Er sagte es", "Geh weiter
     [
         'He said "hi", twice\tEr sagte es\nGo on\tGeh weiter\n\n',
         'en\tde\nHe said "hi", twice\tEr sagte es\nGo on\tGeh weiter',
+        'My corpus\nv2\t\n\n"de"\t"en"\nEr sagte es\tHe said "hi", twice\nGeh weiter\tGo on',
         'id\tDE\tEN\n1\tEr sagte es\tHe said "hi", twice\n2\tGeh weiter\tGo on\n',
         'He said "hi", twice\tEr sagte es\tCC-BY\nGo on\tGeh weiter\tCC-BY\n',
         '"He said ""hi"", twice"\tEr sagte es\r\nGo on\tGeh weiter\r\n',
     ],
-    ids=["plain", "header", "reordered", "extra column", "spreadsheet"],
+    ids=["plain", "header", "titles", "reordered", "extra column", "spreadsheet"],
 )
 def test_tsv_as_people_save_it(tmp_path, content):
     (tmp_path / "f").write_bytes(content.encode())

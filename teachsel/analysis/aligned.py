@@ -6,10 +6,9 @@ Refitting it on each checkpoint's output would move the instrument along with wh
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import loky
-
 from teachsel.analysis.alignment import WordAligner
 from teachsel.analysis.tokenizers import word_splitter
+from teachsel.cores import cores
 from teachsel.formats.word_ids import Text
 from teachsel.smt.symmetrize import Link
 
@@ -34,7 +33,7 @@ class FixedAligner:
         self.source_words, self.target_words = map(word_splitter, tokenizers)
         stride = 1 + len(source) // _MOST_TRAINING_PAIRS
         left, right = self.source_words(source[::stride]), self.target_words(target[::stride])
-        self.model = WordAligner(_lowercased(left), _lowercased(right), loky.cpu_count())
+        self.model = WordAligner(_lowercased(left), _lowercased(right), cores())
 
     def align(self, source: Sequence[str], target: Sequence[str]) -> list[AlignedPair]:
         left, right = self.source_words(source), self.target_words(target)

@@ -4,13 +4,12 @@ import ctypes
 import platform
 import re
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
-import loky
 import numba
 import torch
 
+from teachsel.cores import cores
 from teachsel.errors import TeachselError
 from teachsel.settings.schema import Precision
 
@@ -38,12 +37,6 @@ class Hardware:
     @property
     def is_gpu(self) -> bool:
         return self.device.type == "cuda"
-
-
-@cache
-def cores() -> int:
-    """torch's thread count, which follows OMP_NUM_THREADS, within a container's CPU quota."""
-    return min(torch.get_num_threads(), loky.cpu_count())
 
 
 def tune_process(threads: int) -> None:

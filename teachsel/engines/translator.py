@@ -7,16 +7,18 @@ from typing import Self
 
 import numpy as np
 
+from teachsel import events
 from teachsel.corpus.vocabulary import Vocabularies
 from teachsel.decoding.beam import Hypothesis, beam_search
 from teachsel.decoding.one_pass import length_beam_search
 from teachsel.engines.hardware import Hardware
 from teachsel.engines.model_folder import WEIGHTS, Blueprint, load_weights
 from teachsel.errors import TeachselError
-from teachsel.formats.token_arrays import Sentences
+from teachsel.formats.token_arrays import UNK, Sentences
 from teachsel.models.base import Model, Student, Teacher
 
 LONGEST_SOURCE = 4096
+_UNKNOWN_SAMPLE, _MOST_UNKNOWN_SHARE = 1000, 0.02
 # Source tokens times hypotheses in one batch.
 _CPU_BATCH, _GPU_BATCH = 8_000, 100_000
 
@@ -112,3 +114,13 @@ def check_lengths(lines: Sequence[str], vocabularies: Vocabularies, name: str = 
                 f"{name}, line {number}: {tokens} tokens, and the limit is {LONGEST_SOURCE}. "
                 "Split the text into sentences."
             )
+
+
+def warn_of_unknown_tokens(lines: Sequence[str], vocabularies: Vocabularies) -> None:
+    """Only a model of pre-segmented text or whole words has any."""
+    tokens = vocabularies.encode_source(lines[:_UNKNOWN_SAMPLE]).tokens
+    if (tokens == UNK).sum() > _MOST_UNKNOWN_SHARE * len(tokens):
+        events.warn(
+            f"{(tokens == UNK).mean():.0%} of the input's tokens are unknown to the model. "
+            "Is it tokenised and segmented as the training text was?"
+        )

@@ -16,7 +16,8 @@ import loky
 from loky.backend import get_context
 
 from teachsel import events
-from teachsel.engines.hardware import Hardware, cores, tune_process
+from teachsel.cores import cores
+from teachsel.engines.hardware import Hardware, tune_process
 from teachsel.errors import TeachselError
 
 # Each worker holds its own torch and model, so memory sets a limit.

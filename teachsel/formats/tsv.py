@@ -17,18 +17,20 @@ def read_tsv(
     rows = [line.split("\t") if line.strip() else [] for line in read_lines(path)]
     while rows and not rows[-1]:
         rows.pop()
-    if not rows:
-        return [], [], 1
-    _check_widths(path, rows)
-    rows = _unquoted(rows)
-    first = next(i for i, row in enumerate(rows) if row)
-    named = _header_columns(rows[first], source, target)
+    # A spreadsheet may have titles above its header.
+    first = next((i for i, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
+    named = _header_columns(rows[first], source, target) if rows else None
     skipped = first + 1 if named else 0
-    if columns and max(columns) > len(rows[first]):
-        raise TeachselError(f"{path} has {len(rows[first])} columns. Correct corpus.columns.")
+    if not any(rows[skipped:]):
+        return [], [], 1
+    width = len(rows[first])
+    _check_widths(path, rows, skipped, width)
+    rows = _unquoted(rows)
+    if columns and max(columns) > width:
+        raise TeachselError(f"{path} has {width} columns. Correct corpus.columns.")
     left, right = (columns[0] - 1, columns[1] - 1) if columns else named or (0, 1)
     sides = [[row[column] if row else "" for row in rows[skipped:]] for column in (left, right)]
-    if len(rows[first]) > 2 and not (columns or named) and not all(map(_holds_sentences, sides)):
+    if width > 2 and not (columns or named) and not all(map(_holds_sentences, sides)):
         raise TeachselError(
             f"{path}: the first two columns do not both hold sentences. "
             "Name the right ones, as in --set corpus.columns=[2,4]."
@@ -36,16 +38,15 @@ def read_tsv(
     return sides[0], sides[1], skipped + 1
 
 
-def _check_widths(path: Path, rows: Rows) -> None:
-    width = len(next(row for row in rows if row))
-    for number, row in enumerate(rows, 1):
+def _check_widths(path: Path, rows: Rows, skipped: int, width: int) -> None:
+    for number, row in enumerate(rows[skipped:], skipped + 1):
         if len(row) == 1:
             raise TeachselError(
                 f"{path}, line {number}: no tab. Each line needs a source, a tab and a target."
             )
         if row and len(row) != width:
             raise TeachselError(
-                f"{path}, line {number}: {len(row)} columns, but the first row has {width}. "
+                f"{path}, line {number}: {len(row)} columns, but the first pair has {width}. "
                 "If a sentence holds a tab, give the corpus as two files."
             )
 
@@ -65,7 +66,7 @@ def _unquoted(rows: Rows) -> Rows:
 
 
 def _header_columns(row: list[str], source: str, target: str) -> tuple[int, int] | None:
-    names = [cell.strip().lower() for cell in row]
+    names = [cell.strip(' "').lower() for cell in row]
     for left, right in (
         (source.lower(), target.lower()),
         ("source", "target"),

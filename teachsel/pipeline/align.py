@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import loky
-
 from teachsel import events
 from teachsel.analysis.alignment import Direction, WordAligner
+from teachsel.cores import cores
 from teachsel.formats.text import read_parallel, split_words
 from teachsel.pipeline.request import StrPath
 from teachsel.smt.symmetrize import Link
@@ -18,4 +17,4 @@ def align(source: StrPath, target: StrPath, direction: Direction = "forward") ->
     empty = sum(not all(pair) for pair in zip(left, right, strict=True))
     if empty:
         events.warn(f"{empty} line(s) have an empty side, and so no links.")
-    return WordAligner(left, right, loky.cpu_count()).align(left, right, direction)
+    return WordAligner(left, right, cores()).align(left, right, direction)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from teachsel.engines.translator import check_lengths
+from teachsel.engines.translator import check_lengths, warn_of_unknown_tokens
 from teachsel.errors import TeachselError
 from teachsel.formats.text import read_lines
 from teachsel.pipeline.distillation import MANIFEST, ensure_distilled
@@ -44,6 +44,7 @@ def distill(
         if input is not None:
             sources = read_lines(Path(input))
             check_lengths(sources, experiment.data.vocabularies, str(input))
+            warn_of_unknown_tokens(sources, experiment.data.vocabularies)
         # With `--input mono.en -o mono` the source side is in place already.
         in_place = input is not None and files[0].exists() and files[0].samefile(input)
         _refuse_overwriting(files[in_place:], manifest)

@@ -52,7 +52,7 @@ def _write(
     if cut:
         events.warn(f"Step {step}: {cut:,} translations did not end before the length limit.")
     words = experiment.data.vocabularies
-    write_lines(folder / "train.source", translation.lines)
+    write_lines(folder / "train.source", words.cased(translation.lines))
     write_lines(folder / "train.target", targets)
     words.encode_source(translation.lines).save(folder / "train.source")
     words.encode_target(targets).save(folder / "train.target")

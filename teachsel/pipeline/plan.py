@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import torch
 
-from teachsel.engines.hardware import Hardware, cores
+from teachsel.cores import cores
+from teachsel.engines.hardware import Hardware
 from teachsel.engines.workers import worker_count
 from teachsel.pipeline.experiment import Experiment
 from teachsel.pipeline.search import searches_with_students, shortened

@@ -7,7 +7,7 @@ from pathlib import Path
 from teachsel import events
 from teachsel.engines.hardware import Hardware
 from teachsel.engines.model_folder import DESCRIPTION, Blueprint
-from teachsel.engines.translator import Beam, Translation, Translator
+from teachsel.engines.translator import Beam, Translation, Translator, warn_of_unknown_tokens
 from teachsel.errors import TeachselError
 from teachsel.formats.segmented import join
 from teachsel.pipeline.request import StrPath
@@ -50,6 +50,7 @@ def translate_n_best(
         raise TeachselError(f"A beam of {beam} cannot give {count} translation(s). Raise --beam.")
     hardware = Hardware.choose(device or "auto", "float32" if exact else "auto")
     translator = Translator.load(folder, hardware)
+    warn_of_unknown_tokens(lines, translator.vocabularies)
     found = translator.n_best(lines, Beam(beam, exact=exact), count)
     cut = [number for number, translations in enumerate(found, 1) if translations[0].cut]
     if cut:

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Sequence
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from teachsel.report.table import label
 from teachsel.report.value import Report
 from teachsel.report.wording import printable
 from teachsel.store.files import writing
+
+_FIRST_COLUMNS = ("run", "step", "stage", "bleu", "chrf", "frs", "kendall")
 
 
 def write_csv(reports: Sequence[Report], path: str | PathLike[str]) -> None:
@@ -19,7 +22,7 @@ def write_csv(reports: Sequence[Report], path: str | PathLike[str]) -> None:
         for profile in (*report.checkpoints, report.reference)
     ]
     with writing(Path(path)) as staging, staging.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
+        writer = csv.DictWriter(file, list(dict.fromkeys(chain(_FIRST_COLUMNS, *rows))))
         writer.writeheader()
         writer.writerows(rows)
 

@@ -45,7 +45,7 @@ def draw_figures(reports: Sequence[Report], format: Format) -> Iterator[tuple[st
             continue
         content = io.BytesIO()
         with matplotlib.rc_context(_STYLE):
-            figure = Figure((9.6 if len(panels) > 1 else 4.8, 3), layout="constrained")
+            figure = Figure((9.6 if len(panels) > 1 else 4.8, 3.2), layout="constrained")
             for axes, panel in zip(
                 figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
             ):
@@ -93,7 +93,10 @@ def _draw(axes: Axes, panel: Panel, reports: Sequence[Report]) -> None:
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     if len(drawn) > 1 or len(reports) > 1:
-        axes.legend(lines, [series.label for series in drawn], frameon=False, fontsize="small")
+        axes.legend(
+            lines, [series.label for series in drawn], loc="upper center", ncols=2,
+            bbox_to_anchor=(0.5, -0.2), frameon=False, fontsize="small",
+        )  # fmt: skip
     if len(reports) == 1:
         _mark_stages(axes, reports[0])
 

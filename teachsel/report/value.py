@@ -108,8 +108,11 @@ def _examples(folder: Path, profiles: list[Checkpoint]) -> list[Example]:
 def _seconds(folder: RunFolder) -> dict[str, float | None]:
     info, saved = folder.info, list(folder.checkpoints.values())
     stages = {name: info.seconds.get(info.stages[stage]) for name, stage in _TIMED_STAGES.items()}
-    updates = read_json(saved[-1] / "model.json")["seconds"] if saved else None
-    return {"teacher_updates": updates, **stages}
+    models = {"teacher_updates": saved[-1] if saved else None, "student_updates": folder.student}
+    updates = {
+        name: path and read_json(path / "model.json")["seconds"] for name, path in models.items()
+    }
+    return updates | stages
 
 
 def _results(folder: RunFolder, selected: Selected) -> dict[str, str]:

@@ -80,7 +80,8 @@ def boundary(found: Boundary) -> str:
     start = f" from step {found.step}" if found.step is not None else ""
     text = f"Stage {found.stage}, {NAMES[found.stage]}{start}. {found.evidence}"
     if found.step_by_contributions is not None:
-        text += f" Source contribution turns at step {found.step_by_contributions}."
+        turn = "is lowest" if found.stage == 2 else "levels off"
+        text += f" Source contribution {turn} at step {found.step_by_contributions}."
     return text
 
 

@@ -79,7 +79,7 @@ class Training(Shape):
     batch_tokens: Count = setting(2048, "Target tokens per update.")
     accumulate: Count = setting(1, "Parts to compute each update in; more need less memory.")
     length_pool: Count = setting(1, "Batches whose sentences are grouped by length; for GPUs.")
-    learning_rate: Positive = setting(3e-3, "Peak rate of Adam.")
+    learning_rate: Positive = setting(2e-3, "Peak rate of Adam.")
     warmup: Count | None = setting(None, "Warm-up updates. Unset: 8% of the steps.")
     decay: Literal["inverse-sqrt", "linear"] = setting("inverse-sqrt", "Decay after the warm-up.")
     label_smoothing: Share = setting(0.1, "Probability spread evenly over the vocabulary.")
@@ -97,6 +97,7 @@ class Teacher(Training):
 class Student(Training):
     arch: Literal["vanilla"] = setting("vanilla", "Architecture.")
     steps: Count = setting(3000, "Updates.")
+    learning_rate: Positive = setting(3e-3, "Peak rate of Adam.")
     decay: Literal["inverse-sqrt", "linear"] = setting("linear", "Decay after the warm-up.")
     copy_source: bool = setting(True, "Feed the decoder a monotonic copy of source embeddings.")
     average: Count = setting(10, "Last checkpoints to average; they lie 1% of the steps apart.")
