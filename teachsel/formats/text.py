@@ -4,7 +4,6 @@ import bz2
 import gzip
 import hashlib
 import lzma
-import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable
@@ -14,7 +13,6 @@ from typing import Any
 from teachsel.errors import TeachselError
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_WORD = re.compile(r"[^ \t]+")
 
 
 def read_lines(path: Path | None) -> list[str]:
@@ -75,4 +73,5 @@ def read_written_lines(path: Path) -> list[str]:
 
 def split_words(line: str) -> list[str]:
     """Split at spaces and tabs only: a no-break space is part of a word."""
-    return _WORD.findall(line)
+    words = line.replace("\t", " ").split(" ")
+    return [word for word in words if word] if "" in words else words

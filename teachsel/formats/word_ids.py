@@ -1,6 +1,8 @@
 """Number the words of a text, for the models that work on arrays."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, repeat
 
 import numpy as np
@@ -8,6 +10,18 @@ import numpy as np
 from teachsel.formats.token_arrays import Sentences, offsets_of
 
 Text = Sequence[Sequence[str]]
+
+
+@contextmanager
+def pausing_garbage_collection() -> Iterator[None]:
+    """Lists of words hold no cycles, and scanning millions of them doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class WordIds:

@@ -7,7 +7,7 @@ from teachsel import events
 from teachsel.analysis.fluency import ORDERS
 from teachsel.errors import TeachselError
 from teachsel.formats.text import read_lines, split_words
-from teachsel.formats.word_ids import WordIds
+from teachsel.formats.word_ids import WordIds, pausing_garbage_collection
 from teachsel.pipeline.request import StrPath
 from teachsel.smt.arpa import arpa_lines, arpa_word
 from teachsel.smt.ngrams import NgramModels
@@ -17,6 +17,7 @@ from teachsel.store.files import writing
 class LanguageModels:
     """Modified Kneser-Ney models of every order up to `highest_order`, as KenLM estimates them."""
 
+    @pausing_garbage_collection()
     def __init__(self, text: StrPath, highest_order: int = max(ORDERS)) -> None:
         words = [split_words(line) for line in read_lines(Path(text))]
         if not any(words):

@@ -53,8 +53,8 @@ def fairseq(run, work, shape, steps):
     size = data.vocabularies.target.size
     write_lines(work / "dict.txt", (f"{token} 1" for token in range(4, size)))
     timed(
-        f"fairseq-preprocess -s en -t de --trainpref {work}/train --destdir {work}/bin "
-        f"--srcdict {work}/dict.txt --joined-dictionary".split()
+        f"fairseq-preprocess -s en -t de --trainpref {work}/train --validpref {work}/train "
+        f"--destdir {work}/bin --srcdict {work}/dict.txt --joined-dictionary".split()
     )
     layers, dim, ffn_dim, _ = shape
     stacks = " ".join(
@@ -67,7 +67,7 @@ def fairseq(run, work, shape, steps):
         "--dropout 0.1 --optimizer adam --adam-betas (0.9,0.98) --lr 1e-3 --warmup-updates 100 "
         "--lr-scheduler inverse_sqrt --criterion label_smoothed_cross_entropy "
         f"--label-smoothing 0.1 --max-tokens 2048 --max-update {steps} --num-workers 0 --no-save "
-        "--disable-validation --log-format json --log-interval 10".split()
+        f"--save-dir {work} --disable-validation --log-format json --log-interval 10".split()
     )
     rows = [json.loads(x[x.index("{") :]) for x in log.splitlines() if "| train_inner |" in x]
     assert int(rows[-1]["num_updates"]) == steps
