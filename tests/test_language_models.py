@@ -61,3 +61,19 @@ def test_an_arpa_file_never_replaces_other_text(tmp_path):
     with pytest.raises(TeachselError, match="not an ARPA file"):
         teachsel.LanguageModels(tmp_path / "text").write_arpa(tmp_path / "text", 2)
     assert read_lines(tmp_path / "text") == ["a b"]
+
+
+def test_output_goes_through_a_link(tmp_path):
+    write_lines(tmp_path / "text", ["a b"])
+    (tmp_path / "link").symlink_to(tmp_path / "arpa")
+    teachsel.LanguageModels(tmp_path / "text").write_arpa(tmp_path / "link", 2)
+    assert (tmp_path / "link").is_symlink()
+    assert "a b" in arpa_entries(tmp_path / "arpa")
+
+
+def test_kenlm_reads_our_model_of_real_text_as_it_reads_its_own(data, tmp_path):
+    kenlm = pytest.importorskip("kenlm")
+    teachsel.LanguageModels(data / "enja/train.ja").write_arpa(tmp_path / "arpa", 5)
+    scores = map(kenlm.Model(str(tmp_path / "arpa")).score, read_lines(data / "enja/dev.ja"))
+    expected = np.loadtxt(data / "expected/enja-dev.ja.log10.tsv", skiprows=1)[:, 3]
+    assert list(scores) == pytest.approx(expected, abs=1e-3)

@@ -14,10 +14,11 @@ from teachsel.store.run_folder import RunFolder, locked
 
 
 def models(run):
-    return {
-        path.relative_to(run): path.stat().st_mtime_ns
-        for path in run.glob("[ts][et][au]*/**/model.safetensors")
-    }
+    weights = [
+        *run.glob("teacher/*/*/model.safetensors"),
+        *run.glob("students/*/model.safetensors"),
+    ]
+    return {path: path.stat().st_mtime_ns for path in weights}
 
 
 def results(run):
@@ -55,6 +56,14 @@ def test_a_changed_setting_is_named_and_redoes_only_what_depends_on_it(run, cli)
     assert not (run / "selected/student").exists()
     cli("select", run, *as_options(TINY | {"search.profile_only": "false"}))
     assert results(run) == expected
+
+
+def test_an_edited_result_is_never_replaced(run):
+    (run / "selected/train.de").write_text("my edits\n")
+    teachsel.select(run)
+    with pytest.raises(TeachselError, match=r"train\.de exists"):
+        teachsel.select(run, profile_only=True)
+    assert (run / "selected/train.de").read_text() == "my edits\n"
 
 
 def test_profile_only_trains_no_student_and_says_so(run, cli):

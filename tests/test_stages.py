@@ -9,12 +9,12 @@ BLEU = [0, 0.2, 3, 12, 26, 32, 34.8, 35]
 SOURCE_SHARE = [0.5, 0.4, 0.35, 0.4, 0.5, 0.6, 0.61, 0.6]
 
 
-def curve(part=slice(None), shares=SOURCE_SHARE):
+def curve(part=slice(None), shares=SOURCE_SHARE, steps=STEPS, scores=BLEU):
     return [
         Checkpoint(
             step=step, bleu=bleu, source_contribution=share, chrf=0, length_ratio=1, signature=""
         )
-        for step, bleu, share in zip(STEPS, BLEU, shares, strict=True)
+        for step, bleu, share in zip(steps, scores, shares, strict=True)
     ][part]
 
 
@@ -40,6 +40,15 @@ def test_partial_runs_are_reported_as_such(part, stages, evidence):
     for boundary, start in zip(boundaries, evidence, strict=True):
         assert boundary.evidence.startswith(start)
         assert (boundary.step is None) == (not start.startswith("BLEU"))
+
+
+def test_a_real_runs_noisy_curves():
+    """The default teacher on Multi30k."""
+    steps = [40, 80, 160, 320, 480, 800, 1200, 1600, 2400, 3200, 4000, 5200, 6400, 8000]
+    bleu = [0, 0, 1.5, 8.8, 18, 26.2, 29.9, 31, 33.4, 35.1, 35.2, 36, 36.1, 36.9]
+    percent = [57, 61, 50, 51, 54, 55, 56, 56, 57, 57, 57, 57, 57, 57]
+    _, boundaries = find_stages(curve(shares=[x / 100 for x in percent], steps=steps, scores=bleu))
+    assert [(b.step, b.step_by_contributions) for b in boundaries] == [(480, 160), (2400, 2400)]
 
 
 @pytest.mark.parametrize("shares", [[None] * 8, [0.5] * 8, sorted(SOURCE_SHARE, reverse=True)])

@@ -12,9 +12,7 @@ from teachsel.formats.text import lines_digest, write_lines
 from teachsel.pipeline.experiment import Experiment
 from teachsel.pipeline.teacher import checkpoint
 from teachsel.store.files import building, file_hash, make_key, staging_path, write_json
-from teachsel.store.run_folder import step_name
-
-MANIFEST = "manifest.json"
+from teachsel.store.run_folder import MANIFEST, step_name
 
 
 def ensure_distilled(

@@ -35,7 +35,7 @@ class LanguageModels:
     def write_arpa(self, path: StrPath, order: int) -> None:
         self._check([order])
         path = Path(path)
-        if path.exists():
+        if path.is_file():
             with path.open("rb") as file:
                 if file.read(64).split()[:1] not in ([], [b"\\data\\"]):
                     raise TeachselError(f"{path} exists and is not an ARPA file. Choose another.")

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Unpack
 
 from teachsel import events
-from teachsel.pipeline.distill import export_corpus
-from teachsel.pipeline.distillation import MANIFEST, ensure_distilled
+from teachsel.pipeline.distillation import ensure_distilled
 from teachsel.pipeline.experiment import Experiment
+from teachsel.pipeline.exporting import export_corpus
 from teachsel.pipeline.plan import describe_plan, make_plan
 from teachsel.pipeline.prepare import describe_data, start_run
 from teachsel.pipeline.request import Options, StrPath
@@ -17,6 +17,7 @@ from teachsel.pipeline.teacher import ensure_teacher
 from teachsel.pipeline.verdict import ensure_verdict
 from teachsel.store.files import building
 from teachsel.store.records import Selected
+from teachsel.store.run_folder import MANIFEST
 
 
 def select(corpus: StrPath | None = None, **options: Unpack[Options]) -> Path:
@@ -48,15 +49,19 @@ def plan(corpus: StrPath | None = None, **options: Unpack[Options]) -> str:
 
 
 def _publish_corpus(experiment: Experiment, distilled: Path, selected: Selected) -> None:
-    folder = experiment.run.path / "selected"
+    run, folder = experiment.run, experiment.run.published
+    source, target = (folder / f"train.{language}" for language in experiment.languages)
+    if run.published_is_current and source.exists() and target.exists():
+        return
     # Only a copy, and it may have learnt from the corpus that is being replaced.
     shutil.rmtree(folder / "student", ignore_errors=True)
-    source, target = (folder / f"train.{language}" for language in experiment.languages)
-    facts = {"selected": selected.model_dump(), "search": experiment.run.info.stages["search"]}
-    export_corpus(distilled, source, target, folder / MANIFEST, **facts)
+    facts = {"selected": selected.model_dump(), "search": run.info.stages["search"]}
+    export_corpus(distilled, {"source": source, "target": target}, folder / MANIFEST, **facts)
 
 
 def _publish_student(experiment: Experiment, student: Path) -> None:
-    with building(experiment.run.path / "selected" / "student") as staging:
-        shutil.copytree(student, staging, dirs_exist_ok=True)
+    copy = experiment.run.published / "student"
+    if not copy.exists():
+        with building(copy) as staging:
+            shutil.copytree(student, staging, dirs_exist_ok=True)
     experiment.run.set_student(student)

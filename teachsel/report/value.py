@@ -77,7 +77,7 @@ def load_report(run: str | PathLike[str]) -> Report:
         selected=search.selected if search else None,
         verdict=folder.verdict,
         seconds=_seconds(folder),
-        results=_results(folder, search.selected) if search else {},
+        results=_results(folder, search.selected) if search and folder.published_is_current else {},
     )
 
 
@@ -116,11 +116,7 @@ def _seconds(folder: RunFolder) -> dict[str, float | None]:
 
 
 def _results(folder: RunFolder, selected: Selected) -> dict[str, str]:
-    """`selected/` may still hold what earlier settings gave, and is then left out."""
-    published = folder.path / "selected"
-    manifest = published / "manifest.json"
-    if not manifest.exists() or read_json(manifest)["search"] != folder.info.stages["search"]:
-        return {}
+    published = folder.published
     paths = {
         "source": published / f"train.{folder.info.settings['corpus']['source']}",
         "target": published / f"train.{folder.info.settings['corpus']['target']}",

@@ -23,6 +23,10 @@ def staging_path(path: Path) -> Path:
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
     """Yield a temporary name for a file, which replaces `path` if the block succeeds."""
+    if path.is_symlink() or path.is_char_device() or path.is_fifo():
+        # Such as /dev/stdout, which must be written through and not replaced.
+        yield path
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
     yield staging_path(path)
     staging_path(path).replace(path)

@@ -17,6 +17,7 @@ from teachsel.store.records import Checkpoint, Record, Reference, Search, Verdic
 FORMAT_VERSION = 1
 METRICS, SEARCH, VERDICT = "metrics.json", "search.json", "verdict.json"
 REFERENCE, SENTENCES, EXAMPLES = "reference", "sentences.json", "examples.json"
+MANIFEST = "manifest.json"
 _LOCK = ".lock"
 _PACKAGES = ("teachsel", "torch", "numpy", "numba", "optuna", "sacrebleu", "sentencepiece")
 # What a run starts from: a corpus to train on, or another toolkit's translations.
@@ -120,6 +121,16 @@ class RunFolder:
     @property
     def student(self) -> Path | None:
         return self.result("students") if "students" in self.info.stages else None
+
+    @property
+    def published(self) -> Path:
+        return self.path / "selected"
+
+    @property
+    def published_is_current(self) -> bool:
+        """After a change of settings, it holds the earlier result until there is a new one."""
+        manifest = self.published / MANIFEST
+        return manifest.exists() and read_json(manifest)["search"] == self.info.stages["search"]
 
     def set_student(self, folder: Path) -> None:
         self.info.stages["students"] = folder.name
