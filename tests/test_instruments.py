@@ -101,7 +101,7 @@ def test_intervals_leave_out_what_was_not_measured():
 
 
 def test_a_chunk_keeps_its_number_in_every_translation():
-    examples = Examples([pair("a b c", "C A B", (0, 1), (1, 2), (2, 0))], 1)
+    examples = Examples([pair("a b c", "C A B", (0, 1), (1, 2), (2, 0))] * 2, 2)
     assert examples.sources == [[("a", 1), ("b", 1), ("c", 2)]]
     later = pair("a b c", "A oh C", (0, 0), (2, 2))
-    assert examples.translations([later]) == [[("A", 1), ("oh", None), ("C", 2)]]
+    assert examples.translations([later] * 2) == [[("A", 1), ("oh", None), ("C", 2)]]

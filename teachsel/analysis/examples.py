@@ -8,6 +8,7 @@ from teachsel.analysis.reordering import permutation
 from teachsel.store.records import Word
 
 _IDEAL_CHUNKS = 4
+_MOST_CANDIDATES = 1000
 _READABLE_LENGTHS = range(6, 15)
 
 
@@ -28,7 +29,8 @@ class Examples:
             chunks = max(_chunks(pair), default=0)
             return len(pair.source) not in _READABLE_LENGTHS, abs(chunks - _IDEAL_CHUNKS), unaligned
 
-        chosen = sorted(range(min(len(references), 1000)), key=unsuitability)[:count]
+        distinct = {tuple(pair.source): i for i, pair in enumerate(references[:_MOST_CANDIDATES])}
+        chosen = sorted(distinct.values(), key=unsuitability)[:count]
         self._chunks = {i: _chunks(references[i]) for i in chosen}
         self.sources = [
             list(zip(references[i].source, self._chunks[i], strict=True)) for i in chosen

@@ -110,7 +110,8 @@ def _seconds(folder: RunFolder) -> dict[str, float | None]:
     stages = {name: info.seconds.get(info.stages[stage]) for name, stage in _TIMED_STAGES.items()}
     models = {"teacher_updates": saved[-1] if saved else None, "student_updates": folder.student}
     updates = {
-        name: path and read_json(path / "model.json")["seconds"] for name, path in models.items()
+        name: read_json(path / "model.json")["seconds"] if path else None
+        for name, path in models.items()
     }
     return updates | stages
 

@@ -6,7 +6,7 @@ from teachsel.store.records import Checkpoint, Selected
 
 _SOUND_LENGTH_RATIOS = (0.7, 1.4)
 _MOST_EMPTY_SHARE = 0.05
-# Late checkpoints differ in FRS by about this much through sampling alone.
+# Late checkpoints differ in FRS by about this much through sampling alone (docs/results.md).
 _FRS_NOISE = 0.01
 _PROFILE_PICK_BLEU_SHARE = 0.95
 
