@@ -20,7 +20,7 @@ TINY = {
     "data.carved_size": 100,
     "teacher.steps": 600,
     "teacher.checkpoints": [2, 30, 100, 200, 300, 400],
-    "student.steps": 150,
+    "student.steps": 260,
     "search.trials": 2,
     "search.min_bleu_share": 0.3,
     "verdict.seeds": 2,
