@@ -45,7 +45,8 @@ def _lm_peak(curves: Curves) -> Answer:
     if human is None or not curves.early(lambda p: p.lm["5"]):
         return None
     step, score = _peak(scores)
-    early = step in curves.of(lambda p: 1 if p.stage != 3 else None) and step != max(scores)
+    stage = next(profile.stage for profile in curves.profiles if profile.step == step)
+    early = stage != 3 and step != max(scores)
     return early and score > human, f"5-gram {score:.2f} at step {step}; references {human:.2f}"
 
 

@@ -21,9 +21,16 @@ from teachsel.analysis.quality import Scorer
 from teachsel.analysis.reordering import sentence_scores
 from teachsel.formats.token_arrays import Sentences
 from teachsel.settings.schema import Settings
-from teachsel.store.files import write_json
+from teachsel.store.files import building, write_json
 from teachsel.store.records import Checkpoint, Reference
-from teachsel.store.run_folder import EXAMPLES, METRICS, SENTENCES
+from teachsel.store.run_folder import (
+    EXAMPLE_SOURCES,
+    EXAMPLES,
+    METRICS,
+    REFERENCE,
+    SENTENCES,
+    RunFolder,
+)
 
 Measures = dict[str, Any]
 
@@ -61,11 +68,14 @@ class Instruments:
             partial(lexical_scores, real=lexicon_of(aligned)),
         ]
 
-    def save_reference(self, folder: Path) -> None:
+    def ensure_reference(self, run: RunFolder) -> None:
+        if run.reference:
+            return
         fallback = self.fluency.fallback_orders if self.fluency else []
-        measures = self._measure(self.references, folder)
-        Reference(**measures, lm_fallback_orders=fallback).save(folder / METRICS)
-        write_json(folder / f"source-{EXAMPLES}", self.examples.sources)
+        with building(run.result("profile") / REFERENCE) as folder:
+            measures = self._measure(self.references, folder)
+            Reference(**measures, lm_fallback_orders=fallback).save(folder / METRICS)
+            write_json(folder / EXAMPLE_SOURCES, self.examples.sources)
 
     def save_checkpoint(
         self, folder: Path, step: int, texts: Texts, of_model: Measures

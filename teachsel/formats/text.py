@@ -54,6 +54,11 @@ def read_parallel(first: Path, *others: Path) -> list[list[str]]:
     return texts
 
 
+def require_text(lines: Iterable[str], path: object) -> None:
+    if not any(line.strip() for line in lines):
+        raise TeachselError(f"{path} is empty. Check the path.")
+
+
 def encode_lines(lines: Iterable[str]) -> bytes:
     return "".join(f"{line}\n" for line in lines).encode()
 

@@ -7,9 +7,8 @@ from pathlib import Path
 from teachsel.analysis.extra_scores import extra_scores
 from teachsel.analysis.quality import BOOTSTRAP_SEED, Scorer, paired_p_value
 from teachsel.analysis.tokenizers import choose_tokenizer
-from teachsel.errors import TeachselError
 from teachsel.formats.segmented import join_if_segmented
-from teachsel.formats.text import read_parallel
+from teachsel.formats.text import read_parallel, require_text
 from teachsel.pipeline.request import StrPath
 from teachsel.settings.merging import build_settings
 
@@ -41,8 +40,7 @@ def evaluate(
     build_settings({"scoring.tokenizer": tokenizer, "analysis.extra_scores": extra, "seed": seed})
     texts = read_parallel(Path(reference), *map(Path, hypotheses))
     references, *systems = map(join_if_segmented, texts)
-    if not any(line.strip() for line in references):
-        raise TeachselError(f"{reference} is empty. Check the path.")
+    require_text(references, reference)
     scorer = Scorer(references, choose_tokenizer(target, references, tokenizer), lowercase)
     scores = [scorer.bleu(lines) for lines in systems]
     return [

@@ -12,7 +12,7 @@ from teachsel.corpus.pairing import check_pairing
 from teachsel.corpus.reading import ParallelText, read_corpus
 from teachsel.errors import TeachselError
 from teachsel.formats.segmented import join_if_segmented
-from teachsel.formats.text import lines_digest, read_lines, read_parallel
+from teachsel.formats.text import lines_digest, read_lines, read_parallel, require_text
 from teachsel.formats.translations import read_translations, step_of
 from teachsel.formats.word_ids import WordIds
 from teachsel.pipeline.keys import stage_keys
@@ -23,7 +23,6 @@ from teachsel.settings.schema import Settings
 from teachsel.store.files import building
 from teachsel.store.records import Search
 from teachsel.store.run_folder import (
-    REFERENCE,
     SEARCH,
     RunFolder,
     RunInfo,
@@ -55,8 +54,7 @@ def profile_translations(
     path = Path(out)
     check_usable(path, "translations")
     sources, references = read_parallel(Path(source), Path(reference))
-    if not any(line.strip() for line in references):
-        raise TeachselError(f"{reference} is empty. Check the path.")
+    require_text(references, reference)
     systems = _read_systems([Path(file) for file in hypotheses], len(sources))
     named = {"corpus.source": source_language, "corpus.target": target_language}
     settings = build_settings({**named, **(overrides or {}), "teacher.steps": max(*systems, 1)})
@@ -66,8 +64,7 @@ def profile_translations(
     texts |= {f"step {step}": lines for step, lines in systems.items()}
     if lm_text:
         texts["lm"] = read_lines(Path(lm_text))
-        if not any(line.strip() for line in texts["lm"]):
-            raise TeachselError(f"{lm_text} is empty. Check the path.")
+        require_text(texts["lm"], lm_text)
     texts |= _read_align_corpus(align_corpus, settings)
     texts = {name: join_if_segmented(lines) for name, lines in texts.items()}
     inputs = {name: lines_digest(lines) for name, lines in texts.items()}
@@ -145,9 +142,7 @@ def _profile(run: RunFolder, settings: Settings, texts: dict[str, Lines], steps:
         aligner,
         ids.encode(lm_text),
     )
-    if not run.reference:
-        with building(run.result("profile") / REFERENCE) as staging:
-            instruments.save_reference(staging)
+    instruments.ensure_reference(run)
     for step, lines in zip(steps, outputs[1:], strict=True):
         folder = run.result("profile") / step_name(step)
         if not folder.exists():

@@ -21,7 +21,7 @@ from teachsel.pipeline.experiment import Experiment
 from teachsel.pipeline.tensorboard import log_profiles
 from teachsel.store.files import building
 from teachsel.store.records import Checkpoint
-from teachsel.store.run_folder import REFERENCE, step_name
+from teachsel.store.run_folder import step_name
 
 _MOST_LM_SENTENCES = 500_000
 _PARTS = ("dev", "held-out")
@@ -39,9 +39,7 @@ class Profiler:
             if folder.exists():
                 continue
             with run.timing("profile"):
-                if not run.reference:
-                    with building(self.folder / REFERENCE) as staging:
-                        self._instruments.save_reference(staging)
+                self._instruments.ensure_reference(run)
                 with building(folder) as staging:
                     profile = self._profile(step, model, staging)
             events.announce(events.Profiled(profile, run.reference))
@@ -68,11 +66,13 @@ class Profiler:
         marker = words.target_marker
         return Texts(join(dev, marker), join(held_out, marker), words.encode_target(dev))
 
-    def _pairs(self, part: str) -> tuple[Sentences, Sentences]:
-        words, lines = self.data.vocabularies, self.data.lines
-        return words.encode_source(lines(part, "source")), words.encode_target(
-            lines(part, "target")
-        )
+    @cached_property
+    def _pairs(self) -> dict[str, tuple[Sentences, Sentences]]:
+        words, pairs = self.data.vocabularies, {}
+        for part in _PARTS:
+            source, target = (self.data.lines(part, side) for side in ("source", "target"))
+            pairs[part] = words.encode_source(source), words.encode_target(target)
+        return pairs
 
     def _profile(self, step: int, model: Path, folder: Path) -> Checkpoint:
         translator = Translator.load(model, self.experiment.decoding_hardware)
@@ -82,7 +82,7 @@ class Profiler:
         write_lines(folder / "dev.txt", texts.dev)
         write_lines(folder / "held-out.txt", texts.held_out)
         assert isinstance(translator.model, Teacher) and self._instruments.ranks
-        measures = forced_accuracy(translator.model, *self._pairs("dev"), self._instruments.ranks)
+        measures = forced_accuracy(translator.model, *self._pairs["dev"], self._instruments.ranks)
         return self._instruments.save_checkpoint(folder, step, texts, measures | self._lrp(model))
 
     def _lrp(self, folder: Path) -> Measures:
@@ -92,4 +92,4 @@ class Profiler:
         hardware = replace(self.experiment.hardware, precision="float32")
         model = Translator.load(folder, hardware).model
         assert isinstance(model, Transformer)
-        return source_contribution(model, *self._pairs("held-out"), analysis.contribution_sample)
+        return source_contribution(model, *self._pairs["held-out"], analysis.contribution_sample)

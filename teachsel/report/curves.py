@@ -8,7 +8,6 @@ import plotille
 
 from teachsel.report.panels import Panel, step_range
 from teachsel.report.value import Report
-from teachsel.report.wording import printable
 
 _WIDTH, _HEIGHT, _LABEL = 30, 7, 6
 _TIMELINE_WIDTH = 72
@@ -41,14 +40,14 @@ def chart(panel: Panel, reports: Sequence[Report]) -> list[str]:
     for step in starts:
         for row in range(_HEIGHT):
             canvas.point(_place(step, ends), low + span * (row + 0.5) / _HEIGHT)
-    marks = dict(zip((printable(report.run) for report in reports), RUN_MARKS, strict=False))
+    marks = dict(enumerate(RUN_MARKS))
     for series in drawn:
         points = [(_place(step, ends), value) for step, value in series.points.items()]
         for start, end in pairwise(points):
             canvas.line(*start, *end)
         if len(reports) > 1:
             for point in (points[0], points[len(points) // 2], points[-1]):
-                canvas.point(*point, marker=marks.get(series.label))
+                canvas.point(*point, marker=marks.get(series.run))
     labels = [f"{high:.{panel.digits}f}", *[""] * (_HEIGHT - 2), f"{low:.{panel.digits}f}"]
     rows = canvas.plot("\n").replace("\u2800", " ").split("\n")
     lines = [

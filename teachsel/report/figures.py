@@ -14,7 +14,6 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from teachsel.report.panels import FIGURES, Panel, step_range
 from teachsel.report.value import Report
-from teachsel.report.wording import printable
 from teachsel.store.files import writing
 
 Format = Literal["pdf", "svg"]
@@ -70,11 +69,10 @@ def write_figures(
 
 def _draw(axes: Axes, panel: Panel, reports: Sequence[Report]) -> None:
     drawn, (first, last) = panel.series(reports), step_range(reports)
-    runs = [printable(report.run) for report in reports]
     lines = []
     for i, series in enumerate(drawn):
         # A run keeps its look in a panel that some other run has no data for.
-        look = runs.index(series.label) if len(runs) > 1 else i
+        look = series.run if len(reports) > 1 else i
         colour, marker = _COLOURS[look % len(_COLOURS)], _MARKERS[look % len(_MARKERS)]
         steps = [max(step, 1) for step in series.points]
         lines += axes.plot(

@@ -1,7 +1,7 @@
 """What each chart shows, whether it is drawn in characters or as a figure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from teachsel.report.value import Report
 from teachsel.report.wording import printable
@@ -13,6 +13,7 @@ class Series:
     points: dict[int, float]
     reference: float | None = None
     intervals: dict[int, tuple[float, float]] = field(default_factory=dict)
+    run: int = 0
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,10 @@ class Panel:
     def series(self, reports: Sequence[Report]) -> list[Series]:
         if len(reports) > 1:
             name = f"{self.measure}.{self.main}" if self.main else self.measure
-            found = [self._series(report, name, printable(report.run)) for report in reports]
+            found = [
+                replace(self._series(report, name, printable(report.run)), run=run)
+                for run, report in enumerate(reports)
+            ]
         else:
             (report,) = reports
             parts = (

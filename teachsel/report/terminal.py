@@ -33,7 +33,8 @@ def print_reports(reports: Sequence[Report], examples: bool = False) -> None:
         sections += [part(report) for part in (_details, _paper, _choice, _verdict)]
     if examples:
         sections += [_examples(report, console) for report in reports]
-    sections.append(_results(reports[0]) if len(reports) == 1 else iter(()))
+    if len(reports) == 1:
+        sections.append(_results(reports[0]))
     blocks = [Text("\n").join(lines) for section in sections if (lines := list(section))]
     console.print(Text("\n\n").join(blocks))
 
@@ -149,6 +150,14 @@ def _verdict(report: Report) -> Lines:
         yield Text(verdict.signature)
 
 
+def _phrase(text: str, chunk: int | None, coloured: bool) -> Text:
+    if chunk is None:
+        return Text(text)
+    if coloured:
+        return Text(text, _CHUNK_STYLES[(chunk - 1) % len(_CHUNK_STYLES)])
+    return Text(f"[{text}]{chunk}")
+
+
 def _examples(report: Report, console: Console) -> Lines:
     coloured = console.color_system is not None and not console.no_color
     for number, example in enumerate(report.examples, 1):
@@ -156,14 +165,7 @@ def _examples(report: Report, console: Console) -> Lines:
             yield Text()
         yield _heading(f"Example {number}" + (" (synthetic)" if report.synthetic else ""))
         for label, phrases in example_rows(example):
-            parts = [
-                Text(text)
-                if chunk is None
-                else Text(text, _CHUNK_STYLES[(chunk - 1) % len(_CHUNK_STYLES)])
-                if coloured
-                else Text(f"[{text}]{chunk}")
-                for text, chunk in phrases
-            ]
+            parts = [_phrase(text, chunk, coloured) for text, chunk in phrases]
             for line in Text(" ").join(parts).wrap(console, _WIDTH - 12):
                 line.rstrip()
                 yield Text(f"{label:>10}  ") + line

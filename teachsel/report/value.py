@@ -17,7 +17,14 @@ from teachsel.store.records import (
     Verdict,
     Word,
 )
-from teachsel.store.run_folder import EXAMPLES, REFERENCE, SENTENCES, RunFolder, step_name
+from teachsel.store.run_folder import (
+    EXAMPLE_SOURCES,
+    EXAMPLES,
+    REFERENCE,
+    SENTENCES,
+    RunFolder,
+    step_name,
+)
 
 _TIMED_STAGES = {
     "prepare": "data",
@@ -101,7 +108,7 @@ def _examples(folder: Path, profiles: list[Checkpoint]) -> list[Example]:
             reference=references[i],
             translations={step: translations[i] for step, translations in by_step.items()},
         )
-        for i, source in enumerate(read_json(folder / REFERENCE / f"source-{EXAMPLES}"))
+        for i, source in enumerate(read_json(folder / REFERENCE / EXAMPLE_SOURCES))
     ]
 
 

@@ -17,6 +17,7 @@ from teachsel.store.records import Checkpoint, Record, Reference, Search, Verdic
 FORMAT_VERSION = 1
 METRICS, SEARCH, VERDICT = "metrics.json", "search.json", "verdict.json"
 REFERENCE, SENTENCES, EXAMPLES = "reference", "sentences.json", "examples.json"
+EXAMPLE_SOURCES = "source-examples.json"
 MANIFEST = "manifest.json"
 _LOCK = ".lock"
 _PACKAGES = ("teachsel", "torch", "numpy", "numba", "optuna", "sacrebleu", "sentencepiece")
