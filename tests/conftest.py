@@ -9,6 +9,10 @@ from helpers import TINY, write_corpus
 
 import teachsel
 from teachsel.cli.main import main
+from teachsel.cores import cores
+from teachsel.engines.hardware import tune_process
+
+tune_process(cores())
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,24 @@ from teachsel.models.base import VocabularySizes
 from teachsel.settings import schema
 
 DEVICES = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
+TEACHER_ARCHITECTURES = ("transformer", "lstm", "decoder-only", "lstm2d")
+TEACHERS = [
+    ("transformer", {}),
+    ("transformer", {"norm": "post", "joint": False, "learned_positions": 50, "tie": "none"}),
+    ("decoder-only", {}),
+    ("lstm", {}),
+    ("lstm", {"attention": False}),
+    ("lstm2d", {}),
+    ("lstm2d", {"encode_source": False}),
+]
+STUDENTS = [
+    ("vanilla", {}),
+    ("vanilla", {"copy_source": False, "norm": "post"}),
+    ("glat", {}),
+    ("cmlm", {}),
+    ("ctc", {}),
+    ("ctc", {"glancing": True}),
+]
 SHAPE = {"dim": 32, "ffn_dim": 64, "heads": 2, "encoder_layers": 2, "decoder_layers": 2}
 _TRAINING = {"dim": 48, "ffn_dim": 96, "heads": 2, "batch_tokens": 512, "learning_rate": 8e-3}
 TINY = {
@@ -48,7 +66,7 @@ def random_sentences(lengths, seed=0, size=20):
 
 
 def settings_for(arch, **changes):
-    section = schema.Teacher if arch == "transformer" else schema.Student
+    section = schema.Teacher if arch in TEACHER_ARCHITECTURES else schema.Student
     return section(**{"arch": arch, **SHAPE, **changes})
 
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 import torch
-from helpers import DEVICES, make_model, random_sentences
+from helpers import DEVICES, STUDENTS, TEACHERS, make_model, random_sentences
 
 from teachsel.decoding.beam import beam_search
 from teachsel.decoding.one_pass import length_beam_search
 from teachsel.formats.token_arrays import EOS, PAD, Sentences
-from teachsel.models import operations
+from teachsel.models import operations, packing
 
 SOURCE = random_sentences([1, 7, 3, 12, 5, 2], size=9)
 
@@ -32,10 +32,16 @@ def plain_search(model, source, limit, beam):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("kernels", [True, False])
-@pytest.mark.parametrize("beam", [1, 4, 10])
-def test_cached_batched_search_equals_the_plain_one(beam, kernels, device, monkeypatch):
+@pytest.mark.parametrize(
+    ("arch", "changes", "beam"),
+    [("transformer", {}, 1), ("transformer", {}, 10), *((*teacher, 3) for teacher in TEACHERS)],
+)
+def test_cached_batched_search_equals_the_plain_one(
+    arch, changes, beam, kernels, device, monkeypatch
+):
+    monkeypatch.setattr(packing, "ROW_MULTIPLE", 4)
     monkeypatch.setattr(operations, "uses_kernels", lambda tensor: kernels and tensor.is_cpu)
-    model = make_model("transformer", size=9).to(device)
+    model = make_model(arch, size=9, **changes).to(device)
     limits = SOURCE.lengths + 3
     with torch.no_grad():
         model.target_embedding.weight.mul_(0.3)
@@ -55,3 +61,12 @@ def test_length_beam_tries_neighbouring_lengths_and_ranks_them(device):
         assert sorted(len(h.tokens) - len(single.tokens) for h in found) == [-1, 0, 1]
         assert single.tokens in [hypothesis.tokens for hypothesis in found]
         assert found[0].score == max(hypothesis.score for hypothesis in found)
+
+
+@pytest.mark.parametrize(("arch", "changes"), STUDENTS)
+def test_a_student_translates_a_sentence_alike_alone_and_in_a_batch(arch, changes):
+    model = make_model(arch, size=9, **changes)
+    for i, (together,) in enumerate(length_beam_search(model, SOURCE, 1)):
+        ((alone,),) = length_beam_search(model, SOURCE.take(np.array([i])), 1)
+        assert alone.tokens == together.tokens
+        assert alone.score == pytest.approx(together.score, abs=1e-4)

@@ -2,23 +2,19 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import DEVICES, make_model, random_sentences
+from helpers import DEVICES, STUDENTS, TEACHERS, make_model, random_sentences
 
 from teachsel.formats.token_arrays import PAD
 from teachsel.models import operations
 from teachsel.models.packing import Packed
-from teachsel.models.vanilla import copied_rows
+from teachsel.models.parallel import copied_rows
 
 SOURCE, TARGET = random_sentences([1, 9, 40, 3]), random_sentences([5, 1, 33, 3], seed=1)
-MODELS = [
-    ("transformer", {}),
-    ("transformer", {"norm": "post", "joint": False}),
-    ("vanilla", {}),
-    ("vanilla", {"copy_source": False, "norm": "post"}),
-]
+MODELS = TEACHERS + STUDENTS
 
 
 def loss_and_gradients(model):
+    torch.manual_seed(0)
     loss = model.loss(SOURCE, TARGET, 0.1)
     gradients = torch.autograd.grad(loss, list(model.parameters()))
     return loss.item(), torch.cat([gradient.flatten() for gradient in gradients]).float().cpu()
@@ -27,15 +23,19 @@ def loss_and_gradients(model):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(("arch", "changes"), MODELS)
 def test_kernels_agree_with_the_torch_path_that_gpus_take(arch, changes, device, monkeypatch):
+    # The same draws on every device, for the students that mask at random.
+    draw = torch.rand
+    monkeypatch.setattr(torch, "rand", lambda size, device: draw(size).to(device))
     model = make_model(arch, **changes)
     loss, gradients = loss_and_gradients(model)
+    assert gradients.isfinite().all()
     monkeypatch.setattr(operations, "uses_kernels", lambda tensor: False)
     expected_loss, expected = loss_and_gradients(model.to(device))
     assert loss == pytest.approx(expected_loss, rel=1e-5)
     torch.testing.assert_close(gradients, expected, atol=2e-4, rtol=1e-3)
 
 
-@pytest.mark.parametrize(("arch", "changes"), MODELS[::2])
+@pytest.mark.parametrize(("arch", "changes"), MODELS)
 def test_bfloat16_gradients_point_the_same_way(arch, changes):
     model = make_model(arch, **changes)
     exact, rough = loss_and_gradients(model)[1], loss_and_gradients(model.bfloat16())[1]
@@ -43,13 +43,16 @@ def test_bfloat16_gradients_point_the_same_way(arch, changes):
 
 
 @pytest.mark.parametrize(("arch", "changes"), MODELS)
-def test_a_sentence_scores_the_same_alone_and_in_a_batch(arch, changes):
+def test_a_sentence_scores_the_same_alone_and_in_a_batch(arch, changes, monkeypatch):
+    monkeypatch.setattr(torch, "rand", lambda size, device: torch.full((size,), 0.3))
     model = make_model(arch, **changes)
     alone = [model.loss(SOURCE.take(i), TARGET.take(i), 0.1).item() for i in np.arange(4)[:, None]]
     assert model.loss(SOURCE, TARGET, 0.1).item() == pytest.approx(sum(alone), rel=1e-5)
 
 
-def test_fused_loss_is_label_smoothed_cross_entropy():
+@pytest.mark.parametrize("kernels", [True, False])
+def test_fused_loss_is_label_smoothed_cross_entropy(kernels, monkeypatch):
+    monkeypatch.setattr(operations, "uses_kernels", lambda tensor: kernels)
     torch.manual_seed(0)
     x, weight = torch.randn(700, 8, requires_grad=True), torch.randn(90, 8, requires_grad=True)
     targets = torch.randint(90, (700,))

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from teachsel.analysis import erasure
 from teachsel.analysis.intervals import mean_and_interval
-from teachsel.analysis.lrp.transformer import token_relevance
+from teachsel.analysis.lrp import transformer as lrp
 from teachsel.formats.token_arrays import Sentences
+from teachsel.models.base import Teacher
+from teachsel.models.decoder_only import DecoderOnly
 from teachsel.models.transformer import Transformer
 
 # The cost grows with the cube of the length.
@@ -31,9 +34,11 @@ def sample_batches(source: Sentences, target: Sentences, size: int) -> list[np.n
 
 
 def source_contribution(
-    model: Transformer, source: Sentences, target: Sentences, size: int
+    model: Teacher, source: Sentences, target: Sentences, size: int
 ) -> dict[str, Any]:
     """Means over sentences and steps. The first step has no prefix to compete with."""
+    by_lrp = isinstance(model, Transformer | DecoderOnly)
+    token_relevance = lrp.token_relevance if by_lrp else erasure.token_relevance
     totals, entropies = [], []
     for batch in sample_batches(source, target, size):
         relevance = token_relevance(model, source.take(batch), target.take(batch))[0][:, 1:]
@@ -42,6 +47,7 @@ def source_contribution(
         entropies += _finite(torch.special.entr(relevance / total).sum(-1).mean(1))
     contribution, interval = mean_and_interval(totals)
     return {
+        "contribution_method": "lrp" if by_lrp else "erasure",
         "source_contribution": contribution,
         "source_contribution_interval": interval,
         "source_entropy": mean_and_interval(entropies)[0],

@@ -1,14 +1,21 @@
-"""Batched beam search, with fairseq's rules for ranking and finishing hypotheses."""
+"""Batched beam search, with fairseq's rules for ranking and finishing hypotheses.
+
+Only live hypotheses have rows, so a sentence costs nothing once it is finished.
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numba
 import numpy as np
 import torch
-from torch import Tensor
 
 from teachsel.formats.token_arrays import EOS, Sentences
 from teachsel.models.base import Teacher
 from teachsel.models.operations import best_tokens
+
+Array = np.ndarray
+_compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 
 @dataclass(frozen=True)
@@ -17,60 +24,108 @@ class Hypothesis:
     score: float
 
 
+class _Live(NamedTuple):
+    """The hypotheses of one step, grouped by sentence. `parents` are rows of the step before."""
+
+    sentences: Array
+    totals: Array
+    tokens: Array
+    parents: Array
+
+
+class _Finished(NamedTuple):
+    """By sentence and slot: the step and row of a hypothesis that ended, and its score."""
+
+    counts: Array
+    steps: Array
+    rows: Array
+    scores: Array
+
+
 @torch.inference_mode()
 def beam_search(
-    model: Teacher, source: Sentences, limits: np.ndarray, beam: int, length_penalty: float
+    model: Teacher, source: Sentences, limits: Array, beam: int, length_penalty: float
 ) -> list[list[Hypothesis]]:
     """Up to `beam` hypotheses a sentence, best first, none longer than the sentence's limit."""
-    device = model.device
-    decoding = model.start(source)
-    finished: list[list[Hypothesis]] = [[] for _ in range(len(source))]
-    # One row for each sentence that is still being searched.
-    ids = torch.arange(len(source), device=device)
-    limit = torch.from_numpy(limits).to(device)
-    room = torch.full_like(ids, beam)
-    # One row for each live hypothesis.
-    prefixes = torch.full((len(source), 1), EOS, device=device)
-    totals = torch.zeros(len(source), device=device)
+    decoding, rows = model.start(source), np.arange(len(source))
+    history = [_Live(rows, np.zeros(len(rows), np.float32), np.full(len(rows), EOS), rows)]
+    slots = np.zeros((len(rows), beam), np.int64)
+    finished = _Finished(0 * rows, slots, slots.copy(), np.full(slots.shape, -np.inf))
     for step in range(limits.max() + 1):
-        at_limit = limit == step
-        logits = decoding.advance(prefixes[:, -1])
-        scores, tokens, parents = _best_extensions(logits, totals, at_limit, beam, step)
-
-        ends = (tokens[:, :beam] == EOS) & scores[:, :beam].isfinite()
-        ends &= ends.cumsum(1) <= room[:, None]
-        room = room - ends.sum(1)
-        rows, ranks = ends.nonzero(as_tuple=True)
-        ended = (ids[rows], prefixes[parents[rows, ranks], 1:], scores[rows, ranks])
-        for sentence, prefix, total in zip(*(x.tolist() for x in ended), strict=True):
-            finished[sentence].append(Hypothesis(prefix, total / (step + 1) ** length_penalty))
-
-        going_on = ((room > 0) & ~at_limit).nonzero()[:, 0]
-        if len(going_on) == 0:
+        live = history[-1]
+        logits = model.logits(decoding.advance(torch.from_numpy(live.tokens).to(model.device)))
+        # One of a hypothesis's tokens may be the end, so one more than `beam` is enough.
+        scores, tokens = (x.cpu().numpy() for x in best_tokens(logits, beam + 1))
+        if len(forced := np.flatnonzero(limits[live.sentences] == step)):
+            ends = logits[forced].log_softmax(-1, dtype=torch.float32)[:, EOS]
+            scores[forced], tokens[forced] = -np.inf, EOS
+            scores[forced, 0] = ends.cpu().numpy()
+        history.append(_Live(*_extend(live, scores, tokens, finished, step, length_penalty)))
+        if not len(history[-1].sentences):
             break
-        totals, ranks = scores.masked_fill(tokens == EOS, -torch.inf)[going_on].topk(beam)
-        parents, tokens = (x[going_on].gather(1, ranks) for x in (parents, tokens))
-        prefixes = torch.cat([prefixes[parents.flatten()], tokens.view(-1, 1)], dim=1)
-        ids, limit, room, totals = ids[going_on], limit[going_on], room[going_on], totals.flatten()
-        decoding.keep(going_on, parents)
-    return [sorted(found, key=lambda hypothesis: -hypothesis.score) for found in finished]
+        decoding.keep(torch.from_numpy(history[-1].parents).to(model.device))
+    return _spell_out(history, finished)
 
 
-def _best_extensions(
-    logits: Tensor, totals: Tensor, at_limit: Tensor, beam: int, step: int
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Each sentence's best extensions in order: their scores, tokens and hypothesis rows."""
-    sentences, width = len(at_limit), len(totals) // len(at_limit)
-    # One of a hypothesis's tokens may be the end, so one more than `beam` is enough.
-    scores, tokens = best_tokens(logits, beam + 1)
-    if step == 0:
-        scores.masked_fill_(tokens == EOS, -torch.inf)
-    forced = at_limit.repeat_interleave(width).nonzero()[:, 0]
-    if len(forced):
-        scores[forced] = -torch.inf
-        scores[forced, 0] = logits[forced].log_softmax(-1, dtype=torch.float32)[:, EOS]
-        tokens[forced, 0] = EOS
-    extended = (totals[:, None] + scores).view(sentences, -1)
-    best, places = extended.topk(min(2 * beam, extended.shape[1]))
-    first_rows = torch.arange(sentences, device=logits.device)[:, None] * width
-    return best, tokens.view(sentences, -1).gather(1, places), first_rows + places // (beam + 1)
+@_compiled
+def _extend(
+    live: _Live, scores: Array, tokens: Array, finished: _Finished, step: int, length_penalty: float
+) -> tuple[Array, Array, Array, Array]:
+    """Finish each sentence's ends that rank within the beam, and return its best other tokens."""
+    beam, rows = finished.scores.shape[1], len(live.sentences)
+    sentences, totals = np.empty(rows * beam, np.int64), np.empty(rows * beam, np.float32)
+    chosen, parents = np.empty_like(sentences), np.empty_like(sentences)
+    taken = np.zeros(rows, np.int64)
+    first = count = 0
+    while first < rows:
+        sentence, end, start, rank = live.sentences[first], first, count, 0
+        while end < rows and live.sentences[end] == sentence:
+            end += 1
+        while count - start < beam:
+            row, total = _best_untaken(live.totals, scores, taken, first, end)
+            if row < 0:
+                break
+            token, slot = tokens[row, taken[row]], finished.counts[sentence]
+            taken[row] += 1
+            if token != EOS:
+                sentences[count], totals[count] = sentence, total
+                chosen[count], parents[count] = token, row
+                count += 1
+            elif step == 0:
+                continue
+            elif rank < beam and slot < beam:
+                finished.steps[sentence, slot], finished.rows[sentence, slot] = step, row
+                finished.scores[sentence, slot] = total / (step + 1) ** length_penalty
+                finished.counts[sentence] += 1
+            rank += 1
+        if finished.counts[sentence] == beam:
+            count = start
+        first = end
+    return sentences[:count], totals[:count], chosen[:count], parents[:count]
+
+
+@_compiled
+def _best_untaken(
+    totals: Array, scores: Array, taken: Array, first: int, end: int
+) -> tuple[int, np.float32]:
+    """Each row's scores are in order, so its best untaken one is its next."""
+    best_row, best = -1, np.float32(-np.inf)
+    for row in range(first, end):
+        if taken[row] < scores.shape[1] and totals[row] + scores[row, taken[row]] > best:
+            best_row, best = row, totals[row] + scores[row, taken[row]]
+    return best_row, best
+
+
+def _spell_out(history: list[_Live], finished: _Finished) -> list[list[Hypothesis]]:
+    order = np.argsort(-finished.scores, kind="stable")
+    steps, rows, scores = (np.take_along_axis(x, order, 1) for x in finished[1:])
+    tokens = np.zeros((*steps.shape, steps.max()), np.int64)
+    for step in range(steps.max(), 0, -1):
+        reached = steps >= step
+        tokens[reached, step - 1] = history[step].tokens[rows[reached]]
+        rows[reached] = history[step].parents[rows[reached]]
+    found = zip(tokens.tolist(), steps.tolist(), scores.tolist(), finished.counts, strict=True)
+    return [
+        [Hypothesis(texts[i][: lengths[i]], totals[i]) for i in range(count)]
+        for texts, lengths, totals, count in found
+    ]

@@ -59,6 +59,13 @@ class Sentences:
         positions = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
         return type(self)(self.tokens[positions], offsets)
 
+    def followed_by(self, other: Self) -> Self:
+        """Sentence i of this, then sentence i of `other`."""
+        places = np.repeat(self.offsets[1:], other.lengths)
+        return type(self)(
+            np.insert(self.tokens, places, other.tokens), self.offsets + other.offsets
+        )
+
     def starting_with(self, token: int) -> Self:
         return self._inserting(self.offsets[:-1], token)
 

@@ -8,10 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from teachsel.formats.token_arrays import Sentences
-from teachsel.models.layers import Stack, sinusoids
+from teachsel.formats.token_arrays import EOS, Sentences
+from teachsel.models.layers import embedding
+from teachsel.models.operations import projected_loss
 from teachsel.models.packing import Packed
 from teachsel.settings.schema import Shape
+
+# For each length that a student tries, every sentence's translation and its score.
+Candidates = list[tuple[Sentences, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -22,9 +26,34 @@ class VocabularySizes:
 
 
 class Model(nn.Module, ABC):
+    """The embeddings and the output layer, which every architecture has."""
+
+    # The share of its training that is done, for a loss that follows a schedule.
+    progress = 0.0
+
+    def __init__(self, shape: Shape, sizes: VocabularySizes) -> None:
+        super().__init__()
+        own_source, own_output = not sizes.joint or shape.tie != "all", shape.tie == "none"
+        self.target_embedding = embedding(sizes.target, shape.dim)
+        self.source_embedding = embedding(sizes.source, shape.dim) if own_source else None
+        self.output_embedding = embedding(sizes.target, shape.dim) if own_output else None
+
     @property
     def device(self) -> torch.device:
-        return next(self.parameters()).device
+        return self.target_embedding.weight.device
+
+    @property
+    def output_weight(self) -> Tensor:
+        return (self.output_embedding or self.target_embedding).weight
+
+    def pack(self, text: Sentences) -> Packed:
+        return Packed.of(text, self.device)
+
+    def embed_source(self, source: Packed) -> Tensor:
+        return (self.source_embedding or self.target_embedding)(source.tokens)
+
+    def logits(self, decoded: Tensor) -> Tensor:
+        return decoded @ self.output_weight.T
 
     @abstractmethod
     def loss(self, source: Sentences, target: Sentences, smoothing: float) -> Tensor:
@@ -32,55 +61,45 @@ class Model(nn.Module, ABC):
 
 
 class Decoding(Protocol):
-    """An autoregressive model part-way through a batch, with equally many hypotheses a sentence."""
+    """An autoregressive model part-way through a batch, with a row for each hypothesis."""
 
     def advance(self, tokens: Tensor) -> Tensor:
-        """Take each hypothesis's last token and return the logits of its next one."""
+        """Take each hypothesis's last token and return its next state. Filler rows may follow."""
 
-    def keep(self, sentences: Tensor, hypotheses: Tensor) -> None:
-        """Go on with these sentences, each from its row of `hypotheses`."""
+    def keep(self, parents: Tensor) -> None:
+        """Go on with one hypothesis for each of these rows."""
 
 
 class Teacher(Model):
+    """As in fairseq, a source ends with the end symbol, and the decoder starts from it."""
+
     @abstractmethod
-    def forced_logits(self, source: Sentences, target: Sentences) -> Tensor:
-        """A packed row for each target token and each end, given the target before it."""
+    def forward(self, source: Sentences, target: Sentences) -> Tensor:
+        """The state before each target token and each end symbol, packed."""
 
     @abstractmethod
     def start(self, source: Sentences) -> Decoding:
         """Begin with one empty hypothesis for each sentence."""
 
+    def loss(self, source: Sentences, target: Sentences, smoothing: float) -> Tensor:
+        gold = self.pack(target.ending_with(EOS)).tokens
+        return projected_loss(self(source, target), self.output_weight, gold, smoothing)
+
+    def forced_logits(self, source: Sentences, target: Sentences) -> Tensor:
+        return self.logits(self(source, target))
+
+    def log_probabilities(self, source: Sentences, target: Sentences) -> Tensor:
+        """Of each target token and each end symbol, packed, without filler."""
+        gold = self.pack(target.ending_with(EOS)).tokens
+        scores = self.forced_logits(source, target).log_softmax(-1, dtype=torch.float32)
+        return scores.gather(1, gold[:, None])[: len(target.tokens) + len(target), 0]
+
 
 class Student(Model):
     @abstractmethod
-    def generate(self, source: Sentences, lengths: int) -> list[tuple[Sentences, np.ndarray]]:
-        """For each of `lengths` lengths, every sentence's translation and its score."""
+    def generate(self, source: Sentences, lengths: int) -> Candidates:
+        """Translate with each of `lengths` lengths."""
 
-
-def _embedding(size: int, dim: int) -> nn.Embedding:
-    embedding = nn.Embedding(size, dim)
-    nn.init.normal_(embedding.weight, std=dim**-0.5)
-    return embedding
-
-
-class EncoderDecoder(Model):
-    """Two Transformer stacks. The target embedding is also the output layer."""
-
-    def __init__(self, shape: Shape, sizes: VocabularySizes) -> None:
-        super().__init__()
-        self.target_embedding = _embedding(sizes.target, shape.dim)
-        self.source_embedding = None if sizes.joint else _embedding(sizes.source, shape.dim)
-        self.encoder = Stack(shape, shape.encoder_layers, reads_source=False)
-        self.decoder = Stack(shape, shape.decoder_layers, reads_source=True)
-
-    def positions(self, text: Packed) -> Tensor:
-        table = sinusoids(text.layout.rows.shape[1], like=self.target_embedding.weight)
-        return table.index_select(0, text.positions)
-
-    def encode(self, source: Packed) -> tuple[Tensor, Tensor]:
-        """The source's word embeddings and its encoding."""
-        words = (self.source_embedding or self.target_embedding)(source.tokens)
-        return words, self.encoder(words, self.positions(source), source.layout)
-
-    def logits(self, decoded: Tensor) -> Tensor:
-        return decoded @ self.target_embedding.weight.T
+    def can_learn(self, source: Sentences, target: Sentences) -> np.ndarray:
+        """Which pairs count in the loss."""
+        return np.ones(len(source), bool)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cache
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from teachsel.models.operations import attend, dropout
-from teachsel.models.packing import Layout
+from teachsel.models.packing import Layout, Packed
 from teachsel.settings.schema import Shape
 
 # fairseq numbers positions from 2.
@@ -25,18 +26,19 @@ class Memory:
 
 @cache
 @torch.inference_mode(False)
-def _sinusoid_table(length: int, dim: int, device: torch.device, dtype: torch.dtype) -> Tensor:
+def sinusoids(length: int, dim: int, device: torch.device, dtype: torch.dtype) -> Tensor:
     frequencies = 10000 ** (-torch.arange(dim // 2) / (dim // 2 - 1))
     angles = (torch.arange(length) + _FIRST_POSITION)[:, None] * frequencies
     return torch.cat([angles.sin(), angles.cos()], dim=1).to(device, dtype)
 
 
-def sinusoids(length: int, like: Tensor) -> Tensor:
-    """Position vectors for at least `length` positions."""
-    return _sinusoid_table(1 << length.bit_length(), like.shape[1], like.device, like.dtype)
+def embedding(size: int, dim: int) -> nn.Embedding:
+    table = nn.Embedding(size, dim)
+    nn.init.normal_(table.weight, std=dim**-0.5)
+    return table
 
 
-def _linear(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
+def linear(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
     layer = nn.Linear(inputs, outputs)
     nn.init.xavier_uniform_(layer.weight, gain)
     nn.init.zeros_(layer.bias)
@@ -47,9 +49,9 @@ class Attention(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.heads = shape.heads
-        self.query = _linear(shape.dim, shape.dim, gain=0.5**0.5)
-        self.key_value = _linear(shape.dim, 2 * shape.dim, gain=0.75**0.5)
-        self.output = _linear(shape.dim, shape.dim)
+        self.query = linear(shape.dim, shape.dim, gain=0.5**0.5)
+        self.key_value = linear(shape.dim, 2 * shape.dim, gain=0.75**0.5)
+        self.output = linear(shape.dim, shape.dim)
 
     def forward(self, x: Tensor, layout: Layout, memory: Memory, causal: bool = False) -> Tensor:
         q = self.query(x)
@@ -72,7 +74,7 @@ class Residual(nn.Module):
 
 
 # Given the keys and values of new rows, returns all that those rows may attend to.
-Remember = Callable[[Tensor], tuple[Layout, Memory]]
+Remember = Callable[[Tensor], Memory]
 
 
 class Layer(nn.Module):
@@ -81,9 +83,10 @@ class Layer(nn.Module):
         self.self_attention, self.around_self = Attention(shape), Residual(shape)
         if reads_source:
             self.source_attention, self.around_source = Attention(shape), Residual(shape)
-        self.expand = _linear(shape.dim, shape.ffn_dim, gain=0.5)
-        self.contract = _linear(shape.ffn_dim, shape.dim, gain=0.5)
+        self.expand = linear(shape.dim, shape.ffn_dim, gain=0.5)
+        self.contract = linear(shape.ffn_dim, shape.dim, gain=0.5)
         self.around_feed_forward = Residual(shape)
+        self.activate = torch.relu_ if shape.activation == "relu" else F.gelu
 
     def forward(
         self,
@@ -95,13 +98,13 @@ class Layer(nn.Module):
     ) -> Tensor:
         def attend_to_self(x: Tensor) -> Tensor:
             keys_values = self.self_attention.key_value(x)
-            seen = remember(keys_values) if remember else (layout, Memory(keys_values, layout))
-            return self.self_attention(x, *seen, causal)
+            seen = remember(keys_values) if remember else Memory(keys_values, layout)
+            return self.self_attention(x, layout, seen, causal)
 
         x = self.around_self(x, attend_to_self)
         if source is not None:
             x = self.around_source(x, lambda x: self.source_attention(x, layout, source))
-        return self.around_feed_forward(x, lambda x: self.contract(self.expand(x).relu_()))
+        return self.around_feed_forward(x, lambda x: self.contract(self.activate(self.expand(x))))
 
 
 class Stack(nn.Module):
@@ -111,7 +114,24 @@ class Stack(nn.Module):
         super().__init__()
         self.layers = nn.ModuleList(Layer(shape, reads_source) for _ in range(depth))
         self.norm = nn.LayerNorm(shape.dim) if shape.norm == "pre" else nn.Identity()
+        self.embedding_norm = nn.LayerNorm(shape.dim) if shape.embedding_norm else nn.Identity()
+        count = shape.learned_positions
+        self.learned_positions = embedding(count, shape.dim) if count else None
+        self.scale = shape.dim**0.5 if shape.scale_embeddings else 1.0
         self.rate = shape.dropout
+
+    def position_vectors(self, positions: Tensor, below: int, like: Tensor) -> Tensor:
+        """Every position is `below` a bound, which spares asking the device for the largest."""
+        if self.learned_positions:
+            last = self.learned_positions.num_embeddings - 1
+            return self.learned_positions(positions.clamp(max=last))
+        table = sinusoids(1 << below.bit_length(), like.shape[1], like.device, like.dtype)
+        return table.index_select(0, positions)
+
+    def place(self, words: Tensor, text: Packed) -> Tensor:
+        """The stack's input for the words of `text`."""
+        positions = self.position_vectors(text.positions, text.layout.rows.shape[1], words)
+        return positions.add(words, alpha=self.scale)
 
     def read(self, encoded: Tensor, layout: Layout) -> list[Memory]:
         """Each layer's keys and values for the encoded source."""
@@ -120,14 +140,13 @@ class Stack(nn.Module):
 
     def forward(
         self,
-        words: Tensor,
-        positions: Tensor,
+        x: Tensor,
         layout: Layout,
         source: list[Memory] | None = None,
         causal: bool = False,
         caches: list[Remember] | None = None,
     ) -> Tensor:
-        x = dropout(positions.add(words, alpha=words.shape[1] ** 0.5), self.rate, self.training)
+        x = dropout(self.embedding_norm(x), self.rate, self.training)
         for i, layer in enumerate(self.layers):
-            x = layer(x, layout, source and source[i], causal, caches and caches[i])
+            x = layer(x, layout, source[i] if source else None, causal, caches and caches[i])
         return self.norm(x)

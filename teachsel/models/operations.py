@@ -8,14 +8,17 @@ from torch import Tensor
 
 from teachsel.formats.token_arrays import PAD
 from teachsel.models.cpu_kernels import softmax
+from teachsel.models.cpu_kernels.additive_attention import AdditiveAttention
 from teachsel.models.cpu_kernels.attention import PackedAttention
 from teachsel.models.cpu_kernels.dropout import HashedDropout
+from teachsel.models.cpu_kernels.lstm_cell import LSTMCell
 from teachsel.models.cpu_kernels.numbers import as_array
 from teachsel.models.packing import Layout
 
 # Logits are made this many rows at a time: few enough for a CPU's cache or a GPU's memory.
 _CPU_LOGIT_ROWS = 512
 _GPU_LOGIT_ROWS = 8192
+NO_TARGET = -1
 
 
 def uses_kernels(tensor: Tensor) -> bool:
@@ -36,6 +39,28 @@ def attend(
     rows = torch.where(queries.mask, queries.rows, len(q)).flatten()
     out = q.new_zeros(len(q) + 1, q.shape[1])
     return out.index_copy(0, rows, mixed.transpose(1, 2).reshape(len(rows), -1))[:-1]
+
+
+def attend_additively(q: Tensor, keys: Tensor, values: Tensor, v: Tensor, seen: Layout) -> Tensor:
+    """Row s of `q` weighs the rows of sequence s by v·tanh(q + key). Later rows are filler."""
+    if uses_kernels(q):
+        return AdditiveAttention.apply(q, keys, values, v, seen)
+    count = len(seen.lengths)
+    scores = (keys[seen.rows] + q[:count, None]).tanh() @ v
+    weights = scores.masked_fill(~seen.mask, -torch.inf).softmax(-1)
+    return F.pad((weights[:, None] @ values[seen.rows])[:, 0], (0, 0, 0, len(q) - count))
+
+
+def lstm_cell(gates: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
+    """The new state and cell. A fifth gate first blends two cells that lie side by side."""
+    width = gates.shape[1] // 4 if gates.shape[1] == 4 * cells.shape[1] else gates.shape[1] // 5
+    if uses_kernels(gates):
+        return LSTMCell.apply(gates, cells, width)
+    write, forget, show, candidate, *blend = gates.split(width, dim=1)
+    if blend:
+        cells = torch.lerp(cells[:, width:], cells[:, :width], blend[0].sigmoid())
+    cells = forget.sigmoid() * cells + write.sigmoid() * candidate.tanh()
+    return show.sigmoid() * cells.tanh(), cells
 
 
 def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
@@ -67,9 +92,9 @@ def _loss_to_gradient(logits: Tensor, targets: Tensor, smoothing: float) -> Tens
         return losses
     with torch.enable_grad():
         wide = logits.detach().float().requires_grad_()
-        losses = F.cross_entropy(
-            wide, targets, ignore_index=PAD, label_smoothing=smoothing, reduction="none"
-        )
+        gold = wide.gather(1, targets.clamp(min=0)[:, None])[:, 0] * (targets != NO_TARGET)
+        losses = wide.logsumexp(1) - (1 - smoothing) * gold - smoothing * wide.mean(1)
+        losses = losses * (targets != PAD)
         (gradient,) = torch.autograd.grad(losses.sum(), wide)
     logits.copy_(gradient)
     return losses.detach()
@@ -97,5 +122,8 @@ class _ProjectedLoss(torch.autograd.Function):
 
 
 def projected_loss(x: Tensor, weight: Tensor, targets: Tensor, smoothing: float) -> Tensor:
-    """Summed label-smoothed cross-entropy of `x @ weight.T`, without holding all the logits."""
+    """Summed label-smoothed cross-entropy of `x @ weight.T`, without holding all the logits.
+
+    A row whose target is PAD adds nothing. One with NO_TARGET adds all but its target's term.
+    """
     return _ProjectedLoss.apply(x, weight, targets, smoothing)

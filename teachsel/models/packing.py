@@ -5,12 +5,28 @@ from typing import Self
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from teachsel.formats.token_arrays import PAD, Sentences
 
 # Matrix libraries compile a kernel for each shape, so row counts are rounded up to this.
 ROW_MULTIPLE = 64
+
+
+def moved(indices: np.ndarray, device: torch.device) -> Tensor:
+    return torch.from_numpy(indices.astype(np.int64)).to(device, non_blocking=True)
+
+
+def filled(indices: np.ndarray, value: int, device: torch.device) -> Tensor:
+    """With `value` in the filler rows that round their number up."""
+    return moved(np.append(indices, np.full(-len(indices) % ROW_MULTIPLE, value)), device)
+
+
+def rounded(rows: Tensor) -> Tensor:
+    """A decoding step's rows, and filler. A few rows have few shapes, and need none."""
+    filler = -len(rows) % ROW_MULTIPLE if len(rows) > ROW_MULTIPLE else 0
+    return F.pad(rows, (0, 0) * (rows.dim() - 1) + (0, filler))
 
 
 @dataclass(frozen=True)
@@ -25,7 +41,13 @@ class Layout:
         return torch.arange(self.rows.shape[1], device=self.rows.device) < self.lengths[:, None]
 
     def take(self, sequences: Tensor) -> Self:
-        return type(self)(self.rows[sequences], self.lengths[sequences])
+        return type(self)(*(x.index_select(0, sequences) for x in (self.rows, self.lengths)))
+
+    @classmethod
+    def singles(cls, count: int, device: torch.device) -> Self:
+        """Each row is a sequence of its own."""
+        rows = torch.arange(count, device=device)
+        return cls(rows[:, None], torch.ones_like(rows))
 
 
 @dataclass(frozen=True)
@@ -43,12 +65,14 @@ class Packed:
         sentences = np.repeat(np.arange(len(text)), lengths)
         positions = np.arange(len(sentences)) - starts[sentences]
         rows = starts[:, None] + np.minimum(np.arange(lengths.max()), lengths[:, None] - 1)
+        return cls(
+            filled(text.tokens, PAD, device),
+            filled(sentences, 0, device),
+            filled(positions, 0, device),
+            Layout(moved(rows, device), moved(lengths, device)),
+        )
 
-        def moved(array: np.ndarray) -> Tensor:
-            return torch.from_numpy(array.astype(np.int64)).to(device, non_blocking=True)
-
-        def filled(array: np.ndarray, value: int) -> Tensor:
-            return moved(np.append(array, np.full(-len(array) % ROW_MULTIPLE, value)))
-
-        layout = Layout(moved(rows), moved(lengths))
-        return cls(filled(text.tokens, PAD), filled(sentences, 0), filled(positions, 0), layout)
+    def padded(self, values: Tensor) -> Tensor:
+        """One value or vector a row, as [sentence, position]."""
+        rows = self.layout.rows
+        return values.index_select(0, rows.flatten()).unflatten(0, rows.shape)

@@ -1,11 +1,11 @@
 """Each stage's key covers its own settings and the keys of what it reads."""
 
-from teachsel.settings.schema import Settings
+from teachsel.settings.schema import Section, Settings
 from teachsel.store.files import make_key
 
 
 def stage_keys(settings: Settings, inputs: dict[str, str], precision: str) -> dict[str, str]:
-    values = settings.model_dump(mode="json")
+    values = {name: each.keyed() for name, each in settings if isinstance(each, Section)}
     languages = settings.corpus.source, settings.corpus.target
     data = make_key("data", 1, inputs, values["data"])
     teacher = make_key(settings.teacher.arch, 1, data, values["teacher"], settings.seed, precision)

@@ -16,7 +16,6 @@ from teachsel.formats.segmented import join
 from teachsel.formats.text import write_lines
 from teachsel.formats.token_arrays import Sentences
 from teachsel.models.base import Teacher
-from teachsel.models.transformer import Transformer
 from teachsel.pipeline.experiment import Experiment
 from teachsel.pipeline.tensorboard import log_profiles
 from teachsel.store.files import building
@@ -83,13 +82,14 @@ class Profiler:
         write_lines(folder / "held-out.txt", texts.held_out)
         assert isinstance(translator.model, Teacher) and self._instruments.ranks
         measures = forced_accuracy(translator.model, *self._pairs["dev"], self._instruments.ranks)
-        return self._instruments.save_checkpoint(folder, step, texts, measures | self._lrp(model))
+        measures |= self._contributions(model)
+        return self._instruments.save_checkpoint(folder, step, texts, measures)
 
-    def _lrp(self, folder: Path) -> Measures:
+    def _contributions(self, folder: Path) -> Measures:
         analysis = self.experiment.settings.analysis
         if not analysis.contributions:
             return {}
         hardware = replace(self.experiment.hardware, precision="float32")
         model = Translator.load(folder, hardware).model
-        assert isinstance(model, Transformer)
+        assert isinstance(model, Teacher)
         return source_contribution(model, *self._pairs["held-out"], analysis.contribution_sample)

@@ -102,7 +102,7 @@ def _folder(experiment: Experiment, lesson: Lesson) -> Path:
     inputs = (
         corpora,
         start,
-        lesson.settings.model_dump(),
+        lesson.settings.keyed(),
         lesson.seed,
         experiment.hardware.precision,
     )

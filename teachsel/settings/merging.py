@@ -59,4 +59,5 @@ def build_settings(values: Values) -> Settings:
         name = ".".join(map(str, problem["loc"][:2]))
         given = f" = {values[name]!r}" if name in values else ""
         reason = problem["msg"].removeprefix("Value error, ")
-        raise TeachselError(f"Setting {name}{given}: {reason}.") from None
+        where = f"Setting {name}{given}" if name else "Settings"
+        raise TeachselError(f"{where}: {reason}.") from None

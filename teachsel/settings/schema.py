@@ -19,8 +19,22 @@ def setting(default: Any, description: str) -> Any:
     return Field(default=default, description=description)
 
 
+def added(default: Any, description: str) -> Any:
+    """A setting that stored runs may lack. Its default must do what was done without it."""
+    return Field(default=default, description=description, json_schema_extra={"added": True})
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def keyed(self) -> dict[str, Any]:
+        """The values that results are keyed by. Adding a setting must not orphan stored ones."""
+        fields = type(self).model_fields
+        return {
+            name: value
+            for name, value in self.model_dump(mode="json").items()
+            if not (fields[name].json_schema_extra and value == fields[name].default)
+        }
 
 
 class Corpus(Section):
@@ -65,6 +79,13 @@ class Shape(Section):
     heads: Count = setting(4, "Attention heads.")
     norm: Literal["pre", "post"] = setting("pre", "Layer norm before or after each sublayer.")
     dropout: Share = setting(0.1, "Dropout on embeddings and sublayer outputs.")
+    activation: Literal["relu", "gelu"] = added("relu", "The feed-forward layers' activation.")
+    learned_positions: Natural = added(0, "Positions to learn vectors for; 0 uses sinusoids.")
+    tie: Literal["all", "output", "none"] = added(
+        "all", "What shares the target's embedding. all: the output layer and a joint source's."
+    )
+    scale_embeddings: bool = added(True, "Multiply embeddings by the square root of dim.")
+    embedding_norm: bool = added(False, "Layer norm on the embeddings.")
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -88,20 +109,46 @@ class Training(Shape):
 
 
 class Teacher(Training):
-    arch: Literal["transformer"] = setting("transformer", "Architecture.")
+    arch: Literal["transformer", "lstm", "decoder-only", "lstm2d"] = setting(
+        "transformer", "transformer, lstm, decoder-only (with both stacks' layers) or lstm2d."
+    )
     checkpoints: list[Count] | None = setting(
         None, "Steps to save and profile. Unset: 14, dense early and sparser later."
+    )
+    hidden_dim: Annotated[int, Field(ge=2, multiple_of=2)] | None = added(
+        None, "State width of lstm and lstm2d. Unset: twice dim."
+    )
+    attention: bool = added(True, "Whether lstm attends. false: the plain encoder-decoder.")
+    encode_source: bool = added(
+        True, "Whether lstm2d reads a bidirectional encoding. false: the source's embeddings."
     )
 
 
 class Student(Training):
-    arch: Literal["vanilla"] = setting("vanilla", "Architecture.")
+    arch: Literal["vanilla", "glat", "ctc", "cmlm"] = setting(
+        "vanilla", "vanilla, glat, ctc or cmlm."
+    )
     steps: Count = setting(3000, "Updates.")
     learning_rate: Positive = setting(3e-3, "Peak rate of Adam.")
     decay: Literal["inverse-sqrt", "linear"] = setting("linear", "Decay after the warm-up.")
-    copy_source: bool = setting(True, "Feed the decoder a monotonic copy of source embeddings.")
+    copy_source: bool = setting(True, "Feed the decoder a copy of the source's embeddings.")
     average: Count = setting(10, "Last checkpoints to average; they lie 1% of the steps apart.")
     length_beam: Count = setting(1, "Lengths to try for each sentence.")
+    rerank: bool = added(False, "Let the final teacher choose among those lengths.")
+    length_offset: bool = added(True, "Predict the length relative to the source's.")
+    passes: Count | None = added(None, "Mask-predict passes of cmlm. Unset: 10.")
+    upsampling: Count = added(2, "Decoder positions of ctc for each source position.")
+    glancing: bool = added(False, "Whether ctc trains with glancing, as glat always does.")
+
+    @model_validator(mode="after")
+    def _decoding_fits_architecture(self) -> Self:
+        if self.arch != "cmlm" and (self.passes or 1) > 1:
+            raise ValueError(f"{self.arch} decodes in one pass, and only cmlm can refine")
+        if self.arch == "ctc" and self.length_beam > 1:
+            raise ValueError("ctc predicts no length, so it has no length beam")
+        if self.rerank and self.length_beam == 1:
+            raise ValueError("rerank needs a length_beam above 1")
+        return self
 
 
 class Decoding(Section):
@@ -157,3 +204,9 @@ class Settings(Section):
     analysis: Analysis = Analysis()
     search: Search = Search()
     verdict: Verdict = Verdict()
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        if self.teacher.arch == "decoder-only" and not self.data.joint_vocabulary:
+            raise ValueError("a decoder-only teacher needs data.joint_vocabulary")
+        return self

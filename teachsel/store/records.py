@@ -71,6 +71,7 @@ class Checkpoint(TextProfile):
     extra_scores: dict[str, float] = Field(default_factory=dict)
     accuracy: float | None = None
     accuracy_by_rank: dict[str, float | None] = Field(default_factory=dict)
+    contribution_method: Literal["lrp", "erasure"] | None = None
     source_contribution: float | None = None
     source_contribution_interval: Interval | None = None
     source_entropy: float | None = None

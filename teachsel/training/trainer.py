@@ -72,6 +72,7 @@ class Trainer:
         self.step += 1
         if not self.model.training:
             self.model.train()
+        self.model.progress = self.step / self.settings.steps
         torch.manual_seed(np.random.SeedSequence([self.seed, self.step]).generate_state(1)[0])
         losses: list[torch.Tensor] = []
         tokens = 0

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from teachsel.analysis.lrp import rules
 from teachsel.formats.token_arrays import Sentences
+from teachsel.models.base import Teacher
+from teachsel.models.decoder_only import DecoderOnly
 from teachsel.models.layers import Attention, Layer, Residual, Stack
 from teachsel.models.transformer import Transformer
 
@@ -16,27 +19,34 @@ Backward = Callable[[Tensor], list[Tensor]]
 
 
 @torch.inference_mode()
-def token_relevance(model: Transformer, source: Sentences, target: Sentences) -> list[Tensor]:
+def token_relevance(model: Teacher, source: Sentences, target: Sentences) -> list[Tensor]:
     """Of the source tokens and of the decoder's inputs, each as [sentence, step, position].
 
     The model is in float32. All the sources have one length, and so have all the targets.
     """
+    assert isinstance(model, Transformer | DecoderOnly)
     trace = _Trace(model, source, target)
     steps = trace.target_length
     decoded = trace.shaped(trace.decoded, steps)
     best = model.logits(decoded).argmax(-1)
-    start = rules.shares(model.target_embedding.weight[best] * decoded)
+    start = rules.shares(model.output_weight[best] * decoded)
     start /= start.sum(-1, keepdim=True)
     relevance = torch.eye(steps, device=start.device)[:, :, None] * start[:, :, None]
-    of_target, *of_encoding = trace.through_stack(model.decoder, relevance, causal=True)
-    (of_source,) = trace.through_stack(model.encoder, torch.stack(of_encoding).sum(0), causal=False)
+    if isinstance(model, DecoderOnly):
+        relevance = F.pad(relevance, (0, 0, 0, 0, trace.source_length, 0))
+        (of_text,) = trace.through_stack(model.decoder, relevance, causal=True)
+        of_source, of_target = of_text.split([trace.source_length, steps], dim=1)
+    else:
+        of_target, *of_encoding = trace.through_stack(model.decoder, relevance, causal=True)
+        of_encoder = torch.stack(of_encoding).sum(0)
+        (of_source,) = trace.through_stack(model.encoder, of_encoder, causal=False)
     return [part.sum(-1).mT for part in (of_source, of_target)]
 
 
 class _Trace:
     """Every module's input and output in one pass of the model itself."""
 
-    def __init__(self, model: Transformer, source: Sentences, target: Sentences) -> None:
+    def __init__(self, model: Teacher, source: Sentences, target: Sentences) -> None:
         self.sentences = len(source)
         self.source_length, self.target_length = len(source[0]) + 1, len(target[0]) + 1
         self.inputs: dict[nn.Module, Tensor] = {}
@@ -64,6 +74,8 @@ class _Trace:
             for residual, last, backward in self._sublayers(layer, causal):
                 relevance, *read = self._residual(relevance, residual, last, backward)
                 of_encoding += read
+        if isinstance(stack.embedding_norm, nn.LayerNorm):
+            relevance = self._norm(relevance, stack.embedding_norm)
         return [relevance, *of_encoding]
 
     def _sublayers(self, layer: Layer, causal: bool) -> list[tuple[Residual, nn.Linear, Backward]]:

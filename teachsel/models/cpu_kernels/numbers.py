@@ -55,3 +55,14 @@ def exp(x: Any) -> Any:
     series = series * rest + np.float32(1 / 2)
     series = (series * rest + np.float32(1)) * rest + np.float32(1)
     return series * np.int32((np.int32(power) + 127) << 23).view(np.float32)
+
+
+@helper
+def sigmoid(x: Any) -> Any:
+    small = exp(-abs(x))
+    return (np.float32(1) if x > np.float32(0) else small) / (np.float32(1) + small)
+
+
+@helper
+def tanh(x: Any) -> Any:
+    return np.float32(2) * sigmoid(np.float32(2) * x) - np.float32(1)

@@ -44,8 +44,11 @@ def loss_to_gradient(logits: Array, targets: Array, smoothing: float, losses: Ar
             logit = widen(row[v])
             total += logit
             row[v] = narrow((exp(logit - normaliser) - uniform) * counted, row)
-        row[target] = narrow((exp(gold - normaliser) - uniform - gold_share) * counted, row)
-        losses[r] = (normaliser - gold_share * gold - uniform * total) * counted
+        if target < 0:
+            losses[r] = normaliser - uniform * total
+        else:
+            row[target] = narrow((exp(gold - normaliser) - uniform - gold_share) * counted, row)
+            losses[r] = (normaliser - gold_share * gold - uniform * total) * counted
 
 
 @helper
