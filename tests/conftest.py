@@ -59,3 +59,12 @@ def cli(monkeypatch, capsys):
         return result
 
     return call
+
+
+def pytest_addoption(parser):
+    parser.addoption("--mutations", type=int, default=40, help="of each of fairseq's files")
+
+
+@pytest.fixture
+def mutations(request):
+    return request.config.getoption("--mutations")

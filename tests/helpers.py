@@ -1,14 +1,19 @@
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import torch
 
+import teachsel
 from teachsel.corpus.synthetic import generate
 from teachsel.formats.text import write_lines
 from teachsel.formats.token_arrays import Sentences
 from teachsel.models.architectures import ARCHITECTURES
 from teachsel.models.base import VocabularySizes
 from teachsel.settings import schema
+from teachsel.store.files import file_hash
 
 DEVICES = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
 TEACHER_ARCHITECTURES = ("transformer", "lstm", "decoder-only", "lstm2d")
@@ -74,3 +79,28 @@ def make_model(arch, size=20, joint=True, **changes):
     torch.manual_seed(0)
     sizes = VocabularySizes(size, size, joint)
     return ARCHITECTURES[arch](settings_for(arch, **changes), sizes).eval()
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "teachsel", *map(str, arguments)]
+
+
+def results(run):
+    """All that a run has found, without what depends on the clock or on where the run lies."""
+    timeless = {"seconds": True, "run": True, "results": True, "student": {"speeds"}}
+    report = teachsel.load_report(run).model_dump(exclude=timeless)
+    files = [*run.glob("selected/train.*"), *run.glob("teacher/*/step-*/model.safetensors")]
+    files += run.glob("selected/student/model.safetensors")
+    return report, {str(path.relative_to(run)): file_hash(path) for path in files}
+
+
+def wait_until(condition, process, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def survivors(processes):
+    _, alive = psutil.wait_procs(processes, timeout=3)
+    return [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]

@@ -1,10 +1,12 @@
 import random
 
+import numpy as np
 import pytest
 
 import teachsel
 from teachsel.analysis.alignment import WordAligner
 from teachsel.formats.text import read_lines, write_lines
+from teachsel.formats.word_ids import WordIds
 from teachsel.smt.symmetrize import grow_diag_final_and
 
 SOURCE = [line.split() for line in ("a b c d e f g h", "a c e b d f", "h a b c d e g", "b d")]
@@ -15,9 +17,26 @@ def pharaoh(links):
     return " ".join(f"{i}-{j}" for i, j in links)
 
 
+def numbered(source, target, known=(SOURCE, TARGET)):
+    return WordIds(known[0]).encode(source), WordIds(known[1]).encode(target)
+
+
+def random_pairs(seed):
+    rng = random.Random(seed)
+    text = [[rng.choices("abcdefghijk", k=rng.randint(0, 9)) for _ in range(200)] for _ in "st"]
+    return numbered(*text, known=text)
+
+
+def merged(forward, reverse):
+    """From each target's source position and each source's target position."""
+    ends = np.array([0, len(reverse)]), np.array([0, len(forward)])
+    links, _ = grow_diag_final_and(np.array(forward, np.int32), np.array(reverse, np.int32), *ends)
+    return list(map(tuple, links.tolist()))
+
+
 def test_small_corpus_aligns_as_fast_align_does():
-    aligner = WordAligner(SOURCE, TARGET)
-    assert list(map(pharaoh, aligner.align(SOURCE, TARGET, "forward"))) == [
+    aligner = WordAligner(*numbered(SOURCE, TARGET))
+    assert "".join(aligner.align(*numbered(SOURCE, TARGET), "forward").pharaoh()).splitlines() == [
         "0-0 1-1 2-2 3-3 4-4 5-5 6-6 7-7",
         "0-0 1-1 2-2 3-3 3-4 5-5 4-6",
         "1-0 2-1 3-2 2-3 5-4 6-5",
@@ -42,25 +61,36 @@ def test_links_are_fast_aligns_on_real_text(data, tmp_path, direction, name):
 
 
 def test_thread_count_changes_nothing():
-    rng = random.Random(0)
-    source, target = (
-        [rng.choices("abcdefghijk", k=rng.randint(1, 9)) for _ in range(200)] for _ in "st"
-    )
-    one, four = (WordAligner(source, target, threads) for threads in (1, 4))
+    pairs = random_pairs(0)
+    one, four = (WordAligner(*pairs, threads) for threads in (1, 4))
     assert one.forward.tension == four.forward.tension
-    assert one.align(source, target, "symmetric") == four.align(source, target, "symmetric")
+    assert one.align(*pairs, "symmetric").to_lists() == four.align(*pairs, "symmetric").to_lists()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_links_lie_within_their_pair_and_merging_lies_between_the_directions(seed):
+    source, target = random_pairs(seed)
+    aligner = WordAligner(source, target)
+    found = (
+        aligner.align(source, target, x).to_lists() for x in ("forward", "reverse", "symmetric")
+    )
+    for n, (forward, reverse, both) in enumerate(zip(*found, strict=True)):
+        assert all(i < len(source[n]) and j < len(target[n]) for i, j in forward + reverse)
+        assert len({j for _, j in forward}) == len(forward)
+        assert len({i for i, _ in reverse}) == len(reverse)
+        assert set(forward) & set(reverse) <= set(both) <= set(forward) | set(reverse)
 
 
 def test_unseen_words_and_empty_sides_get_no_links():
-    links = WordAligner(SOURCE, TARGET).align(
-        [["?", "b"], [], ["a"]], [["t", "!"], ["s"], []], "symmetric"
-    )
-    assert links == [[(1, 0)], [], []]
+    pairs = numbered([["?", "b"], [], ["a"]], [["t", "!"], ["s"], []])
+    links = WordAligner(*numbered(SOURCE, TARGET)).align(*pairs, "symmetric")
+    assert links.to_lists() == [[(1, 0)], [], []]
 
 
 def test_growing_takes_neighbours_and_the_final_step_needs_two_free_words():
-    forward, reverse = {(0, 0), (1, 1), (0, 4), (5, 5)}, {(0, 0), (5, 7)}
-    assert grow_diag_final_and(forward, reverse) == [(0, 0), (1, 1), (5, 5)]
+    forward, reverse = [0, 1, -1, -1, 0, 5, -1, -1], [0, -1, -1, -1, -1, 7]
+    assert merged(forward, reverse) == [(0, 0), (1, 1), (5, 5)]
+    assert merged([], []) == []
 
 
 def test_command_prints_a_line_for_every_line(cli, tmp_path):
@@ -69,3 +99,8 @@ def test_command_prints_a_line_for_every_line(cli, tmp_path):
     result = cli("align", tmp_path / "s", tmp_path / "t", "--symmetrize")
     assert result.out == "0-0 1-1 2-2\n\n0-0\n"
     assert "1 line(s) have an empty side" in result.err
+
+
+def test_a_line_that_is_no_sentence_is_refused(cli, tmp_path):
+    (tmp_path / "s").write_text("a\n" + "a " * 5000)
+    assert "line 2: 5000 words" in cli("align", tmp_path / "s", tmp_path / "s", code=2).err

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from helpers import STUDENTS, TEACHERS, make_model, random_sentences, settings_for
 
 from teachsel.decoding.beam import beam_search
-from teachsel.decoding.one_pass import length_beam_search
+from teachsel.decoding.length_beam import length_beam_search
 from teachsel.formats.token_arrays import BOS, EOS, PAD, Sentences
 from teachsel.models import ctc, lstm2d
 from teachsel.models.base import Teacher
@@ -49,7 +49,8 @@ def test_every_model_learns_to_replace_each_word(arch, changes):
         found = beam_search(model, tried, tried.lengths + 3, 2, 1.0)
     else:
         found = length_beam_search(model, tried, 1)
-    assert np.mean([x[0].tokens == list(tried[i] + 6) for i, x in enumerate(found)]) > 0.9
+    words = [[token for token in x[0].tokens if token not in (BOS, EOS)] for x in found]
+    assert np.mean([x == list(tried[i] + 6) for i, x in enumerate(words)]) > 0.9
 
 
 @pytest.mark.parametrize("encode_source", [True, False])

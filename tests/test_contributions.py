@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from helpers import DEVICES, make_model, random_sentences
 from torch import nn
 
+from teachsel.analysis import erasure
 from teachsel.analysis.contributions import sample_batches, source_contribution
 from teachsel.analysis.lrp import rules
 from teachsel.analysis.lrp.transformer import token_relevance
+from teachsel.formats.token_arrays import Sentences
 
 SOURCE, TARGET = random_sentences([5] * 3), random_sentences([6] * 3, seed=1)
 
@@ -75,3 +78,38 @@ def test_a_model_cut_off_from_its_source_scores_zero():
 def test_the_sample_takes_the_commonest_lengths():
     source, target = random_sentences([3, 5, 5, 3, 5, 0, 90]), random_sentences([4] * 7)
     assert [batch.tolist() for batch in sample_batches(source, target, 4)] == [[1, 2, 4], [0]]
+
+
+@pytest.mark.parametrize("norm", ["pre", "post"])
+def test_a_decoder_only_model_conserves_relevance_over_its_source_and_prefix(norm):
+    model = make_model("decoder-only", norm=norm, embedding_norm=True)
+    source, target = random_sentences([4, 4]), random_sentences([6, 6], seed=1)
+    of_source, of_target = token_relevance(model, source, target)
+    assert (of_source.shape, of_target.shape) == ((2, 7, 5), (2, 7, 7))
+    torch.testing.assert_close(
+        of_source.sum(-1) + of_target.sum(-1), torch.ones(2, 7), atol=0.01, rtol=0
+    )
+    assert of_target.triu(1).abs().max() == 0
+
+
+@pytest.mark.parametrize("arch", ["lstm", "lstm2d"])
+def test_erasure_is_the_change_when_an_embedding_is_zero(arch):
+    model = make_model(arch, joint=False, tie="none")
+    source, target = Sentences.from_lists([[4, 5, 6]]), Sentences.from_lists([[7, 8]])
+    with torch.no_grad():
+        whole, best = model.forced_logits(source, target)[:3].log_softmax(-1).max(-1)
+        changes = []
+        for table, token in [
+            *((model.source_embedding, t) for t in (4, 5, 6)),
+            *((model.target_embedding, t) for t in (7, 8)),
+        ]:
+            kept = table.weight[token].clone()
+            table.weight[token] = 0
+            changes.append(
+                whole - model.forced_logits(source, target).log_softmax(-1)[range(3), best]
+            )
+            table.weight[token] = kept
+    expected = F.normalize(torch.stack(changes, dim=1).abs(), p=1)
+    found = torch.cat(erasure.token_relevance(model, source, target), dim=-1)[0]
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+    assert found[0, 3:].sum() == 0

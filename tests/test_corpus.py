@@ -7,7 +7,7 @@ from teachsel.corpus.dataset import Dataset
 from teachsel.corpus.pairing import check_pairing, find_shift
 from teachsel.corpus.reading import read_corpus
 from teachsel.corpus.synthetic import generate
-from teachsel.corpus.vocabulary import Vocabularies
+from teachsel.corpus.vocabularies import Vocabularies
 from teachsel.formats.text import read_lines
 from teachsel.formats.token_arrays import UNK, Sentences
 from teachsel.settings.schema import Data
@@ -24,30 +24,30 @@ def prepared(corpus, out, **options):
 
 @pytest.mark.parametrize("subwords", ["bpe", "unigram"])
 def test_odd_text_survives_subwords(subwords):
-    words = Vocabularies.learn(TEXT.source + ODD[:3], TEXT.target, Data(subwords=subwords))
-    encoded = words.encode_source(ODD)
+    words = Vocabularies.learn([TEXT.source, ODD[:3]], [TEXT.target], Data(subwords=subwords))
+    encoded = words.encode("source", ODD)
     assert words.source.decode(encoded) == ODD
     assert encoded.tokens.min() > UNK
     assert words.source.size < 4000
 
 
 def test_literal_symbols_are_words_and_unknown_words_print_as_unk():
-    words = Vocabularies.learn(["<s> </s> a"], ["b"], Data(subwords="none"))
-    encoded = words.encode_source(["<s> </s> zzz"])
+    words = Vocabularies.learn([["<s> </s> a"]], [["b"]], Data(subwords="none"))
+    encoded = words.encode("source", ["<s> </s> zzz"])
     assert encoded.tokens[:2].min() > UNK
     assert words.source.decode(encoded) == ["<s> </s> <unk>"]
 
 
 def test_decoding_never_breaks_a_line():
-    subwords = Vocabularies.learn(TEXT.source, TEXT.target, Data()).target
+    subwords = Vocabularies.learn([TEXT.source], [TEXT.target], Data()).target
     (line,) = subwords.decode(Sentences.from_lists([range(subwords.size)]))
     assert not {"\n", "\r"} & set(line)
 
 
 def test_a_vocabulary_too_small_for_the_alphabet_grows():
     characters = ["".join(map(chr, range(0x4E00 + i, 0x4E10 + i))) for i in range(300)]
-    words = Vocabularies.learn(characters, characters, Data(vocabulary_size=100))
-    assert words.source.decode(words.encode_source(characters)) == characters
+    words = Vocabularies.learn([characters], [characters], Data(vocabulary_size=100))
+    assert words.source.decode(words.encode("source", characters)) == characters
 
 
 def test_segmented_text_is_kept_and_joined_for_scoring(tmp_path):
@@ -72,7 +72,7 @@ def test_every_dropped_line_is_listed(tmp_path):
     dev = write_pairs(tmp_path / "dev", ["A dev line", ""], ["x", "y"])
     faults = [("", "x"), ("w " * 300, "w " * 300), ("de", "la " * 30), ("a  DEV line", "z z")]
     source, target = (list(side) for side in zip(*faults, strict=True))
-    corpus = write_pairs(tmp_path / "c", source + TEXT.source, target + TEXT.target)
+    corpus = write_pairs(tmp_path / "c", [*source, *TEXT.source], [*target, *TEXT.target])
     data = prepared(corpus, tmp_path / "run", dev=dev)
     assert read_lines(data.folder / "dropped.tsv") == [
         "line\treason", "1\tempty", "2\ttoo long", "3\tlength ratio", "4\tsource is in dev",
@@ -82,7 +82,7 @@ def test_every_dropped_line_is_listed(tmp_path):
 
 
 def test_no_source_lands_in_two_parts_and_the_seed_decides(tmp_path):
-    corpus = write_pairs(tmp_path / "c", TEXT.source * 2, TEXT.target * 2)
+    corpus = write_pairs(tmp_path / "c", [*TEXT.source] * 2, [*TEXT.target] * 2)
     first, same, other = (
         prepared(corpus, tmp_path / str(i), seed=s) for i, s in enumerate((1, 1, 2))
     )
@@ -103,7 +103,7 @@ def test_tsv_and_prefix_give_the_same_data(tmp_path):
 
 @pytest.mark.parametrize("shift", [1, 2, 25])
 def test_a_shifted_side_stops_the_run_unless_overridden(tmp_path, shift):
-    target = TEXT.target[:300] + TEXT.target[300 + shift :] + TEXT.target[:shift]
+    target = [*TEXT.target[:300], *TEXT.target[300 + shift :], *TEXT.target[:shift]]
     start, found = find_shift(TEXT.source, target)
     assert found == -shift
     assert abs(start - 300) <= shift + 3

@@ -4,7 +4,7 @@ import torch
 from helpers import DEVICES, STUDENTS, TEACHERS, make_model, random_sentences
 
 from teachsel.decoding.beam import beam_search
-from teachsel.decoding.one_pass import length_beam_search
+from teachsel.decoding.length_beam import length_beam_search
 from teachsel.formats.token_arrays import EOS, PAD, Sentences
 from teachsel.models import operations, packing
 

@@ -5,11 +5,14 @@ import pytest
 
 import teachsel
 from teachsel import TeachselError
+from teachsel.corpus.dataset import Dataset
 from teachsel.engines import translator
 from teachsel.engines.hardware import Hardware
-from teachsel.engines.shards import ShardedTranslation
-from teachsel.engines.translator import Beam
+from teachsel.engines.native import NativeEngine
+from teachsel.engines.shards import ShardedText
+from teachsel.engines.translator import Beam, Translator
 from teachsel.formats.text import read_lines, write_lines
+from teachsel.pipeline import distillation
 from teachsel.store.run_folder import RunFolder
 
 
@@ -55,17 +58,18 @@ def test_n_best_lists_are_numbered_and_sorted(teacher, lines, tmp_path, cli):
 
 
 def test_shards_merge_alike_in_any_order_and_a_missing_one_stops(teacher, lines, tmp_path):
-    merged = []
+    write_lines(tmp_path / "text", lines)
+    engine, merged = NativeEngine(Hardware.choose("cpu", "float32")), []
     for size in (3, 100):
-        translation = ShardedTranslation(teacher, lines, tmp_path / str(size), size)
-        for job in reversed(translation.jobs(Beam(4), Hardware.choose("cpu", "float32"))):
+        text, folder = ShardedText(tmp_path / "text", size), tmp_path / str(size)
+        for job in reversed(text.jobs(folder, engine, teacher, Beam(4))):
             job()
-        merged.append(translation.merge())
-    assert merged[0] == merged[1]
+        merged.append(list(text.merge(folder)[0]))
+    assert merged[0] == merged[1] == engine.translator(teacher).translate(lines, Beam(4))
     assert len(list((tmp_path / "3").iterdir())) == 12
     (tmp_path / "3/shard-00007.json").unlink()
     with pytest.raises(TeachselError, match="shard-00007"):
-        ShardedTranslation(teacher, lines, tmp_path / "3", 3).merge()
+        ShardedText(tmp_path / "text", 3).merge(tmp_path / "3")
 
 
 def test_distill_defaults_to_the_selected_corpus(run, tmp_path):
@@ -105,3 +109,68 @@ def test_a_model_folder_stands_alone_and_refuses_another_vocabulary(teacher, lin
     write_lines(vocabulary, reversed(read_lines(vocabulary)))
     with pytest.raises(TeachselError, match="not the vocabulary"):
         teachsel.translate(copy, lines)
+
+
+def test_pruning_is_checked_on_dev_and_recorded(run, tmp_path):
+    facts = json.loads(teachsel.distill(run, tmp_path / "a", step=600)[2].read_text())["decoding"]
+    assert facts["dev_bleu_full"] == teachsel.load_report(run).checkpoints[-1].bleu
+    assert (facts["prune"] > 0) == (facts["dev_bleu_pruned"] >= facts["dev_bleu_full"] - 0.2)
+
+
+def test_pruning_that_costs_bleu_is_not_used(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(distillation, "_MOST_BLEU_LOST_TO_PRUNING", -100)
+    written = []
+    for prune in (0, 0.01):
+        teachsel.prepare(run, overrides={"decoding.prune": prune})
+        _, target, manifest = teachsel.distill(run, tmp_path / "out", step=600)
+        assert json.loads(manifest.read_text())["decoding"]["prune"] == 0
+        written.append(target.read_bytes())
+    assert written[0] == written[1]
+
+
+def test_the_teacher_chooses_among_a_students_lengths(finished_run, teacher, lines):
+    options = {"beam": 5, "exact": True}
+    alone = teachsel.translate_n_best(finished_run, lines, 5, **options)
+    reranked = teachsel.translate_n_best(finished_run, lines, 5, rerank=teacher, **options)
+    model = Translator.load(teacher, Hardware.choose("cpu", "float32"))
+    for line, before, after in list(zip(lines, alone, reranked, strict=True))[:36]:
+        assert sorted(x.text for x in before) == sorted(x.text for x in after)
+        assert after[0].score == max(x.score for x in after)
+        pair = (
+            model.vocabularies.encode(*x) for x in (("source", [line]), ("target", [after[0].text]))
+        )
+        expected = -model.model.loss(*pair, 0.0).item() / (len(after[0].text.split()) + 1)
+        assert after[0].score == pytest.approx(expected, abs=1e-4)
+    assert reranked[-1][0].text == ""
+
+
+def test_decoding_that_does_not_fit_the_model_is_refused(finished_run, teacher):
+    for model, options, message in [
+        (finished_run, {"passes": 10}, "only cmlm can refine"),
+        (teacher, {"passes": 2}, "is a teacher"),
+        (finished_run, {"rerank": teacher}, "--beam above 1"),
+    ]:
+        with pytest.raises(TeachselError, match=message):
+            teachsel.translate(model, ["de"], **options)
+
+
+def test_back_translations_join_the_opposite_corpus_but_never_its_evaluation(
+    run, corpus, tmp_path, cli
+):
+    options = "--back-translation", "--tag", "<BT>", "--step", 600
+    printed = cli("distill", run, "-o", tmp_path / "bt", "-i", f"{corpus}.en", *options).out
+    assert printed.splitlines()[:2] == [str(tmp_path / "bt.de"), str(tmp_path / "bt.en")]
+    assert all(line.startswith("<BT> ") for line in read_lines(tmp_path / "bt.de"))
+    assert read_lines(tmp_path / "bt.en") == read_lines(corpus.with_suffix(".en"))
+
+    cli(
+        "prepare", corpus, "-s", "de", "-t", "en", "--add", tmp_path / "bt", "-o", tmp_path / "back"
+    )
+    data = Dataset(RunFolder.open(tmp_path / "back").result("data"))
+    pairs = zip(data.lines("train", "source"), data.lines("train", "target"), strict=True)
+    added = [target for source, target in pairs if source.startswith("<BT> ")]
+    assert len(added) == data.summary["extra_pairs"] > 2000
+    assert len(data.tokens("source")) == data.summary["pairs"]["train"]
+    for part in ("dev", "test", "held-out"):
+        assert not any("<BT>" in line for line in data.lines(part, "source"))
+        assert not set(added) & set(data.lines(part, "target"))

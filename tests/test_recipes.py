@@ -84,3 +84,8 @@ def test_shipped_checksums_fit_the_real_files(data, name, tmp_path, serve):
     overrides = {"corpus.url": serve(data / name)}
     run = teachsel.prepare(recipe=name, out=tmp_path / "run", overrides=overrides)
     assert set(RunFolder.open(run).info.inputs) == {"train", "dev", "test"}
+
+
+def test_one_entry_of_a_table_can_be_set():
+    values = {"workers.slurm": {"time": 5}} | parse_assignments(["workers.slurm.partition=gpu"])
+    assert build_settings(values).workers.slurm == {"time": 5, "partition": "gpu"}

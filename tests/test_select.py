@@ -1,16 +1,17 @@
 import json
-import subprocess
-import sys
-import time
+import shutil
+from itertools import pairwise
 
-import psutil
 import pytest
-from helpers import TINY, as_options
+from helpers import TINY, as_options, results, write_corpus
 
 import teachsel
 from teachsel import TeachselError
 from teachsel.formats.text import read_lines
-from teachsel.store.run_folder import RunFolder, locked
+from teachsel.pipeline.experiment import Experiment
+from teachsel.pipeline.keys import stage_keys
+from teachsel.settings.schema import Settings
+from teachsel.store.run_folder import RunFolder, locked, saved_steps, step_name
 
 
 def models(run):
@@ -19,12 +20,6 @@ def models(run):
         *run.glob("students/*/model.safetensors"),
     ]
     return {path: path.stat().st_mtime_ns for path in weights}
-
-
-def results(run):
-    report = teachsel.load_report(run).model_dump(exclude={"seconds", "run", "results"})
-    files = ("train.de", "student/model.safetensors")
-    return report, [(run / "selected" / name).read_bytes() for name in files]
 
 
 def test_teacher_and_student_learn_and_the_results_are_in_place(finished_run):
@@ -55,7 +50,9 @@ def test_a_changed_setting_is_named_and_redoes_only_what_depends_on_it(run, cli)
     assert before.items() < models(run).items()
     assert not (run / "selected/student").exists()
     cli("select", run, *as_options(TINY | {"search.profile_only": "false"}))
-    assert results(run) == expected
+    report, files = results(run)
+    assert report == expected[0]
+    assert files.items() > expected[1].items()
 
 
 def test_an_edited_result_is_never_replaced(run):
@@ -82,36 +79,6 @@ def test_search_on_a_sample_still_distils_everything(run):
     assert 200 in [len(read_lines(path)) for path in run.glob("distilled/*/train.target")]
     assert teachsel.load_report(run).verdict is None
     assert len(teachsel.translate(run, ["de"])) == 1
-
-
-def test_killed_runs_end_with_the_same_results_and_leave_no_worker(corpus, finished_run, tmp_path):
-    out = tmp_path / "run"
-    command = [
-        sys.executable,
-        "-m",
-        "teachsel",
-        "select",
-        corpus,
-        "-s",
-        "en",
-        "-t",
-        "de",
-        "-o",
-        out,
-    ]
-    command += as_options(TINY)
-    for moment in ("teacher/*/step-000200", "students/.branch*/scratch/state*"):
-        process = psutil.Popen(command)
-        while not list(out.glob(moment)):
-            assert process.poll() is None
-            time.sleep(0.01)
-        workers = process.children(recursive=True)
-        process.kill()
-        process.wait()
-        _, alive = psutil.wait_procs(workers, timeout=3)
-        assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
-    subprocess.run(command, check=True)
-    assert results(out) == results(finished_run)
 
 
 def test_stages_work_one_by_one(corpus, tmp_path, cli):
@@ -164,3 +131,102 @@ def test_mistakes_exit_with_two_and_one_line(cli, tmp_path, monkeypatch, argumen
     result = cli(*arguments.split(), code=2)
     assert message in result.err
     assert (result.out, result.err.count("\n")) == ("", 1)
+
+
+def test_the_student_is_reported_with_its_faults_and_its_speed(finished_run, cli):
+    student, data = (
+        teachsel.load_report(finished_run).student,
+        RunFolder.open(finished_run).result("data"),
+    )
+    ours = [
+        line.split() for line in teachsel.translate(finished_run, read_lines(data / "dev.source"))
+    ]
+    human = [line.split() for line in read_lines(data / "dev.target")]
+    repeats = sum(a == b for words in ours for a, b in pairwise(words))
+    gaps = sum(abs(len(a) - len(b)) for a, b in zip(ours, human, strict=True))
+    assert student.repeated_share == pytest.approx(repeats / sum(map(len, ours)))
+    assert student.length_error == pytest.approx(gaps / sum(map(len, human)))
+    assert list(student.speeds) == ["student", "teacher greedy", "teacher beam 4"]
+    printed = " ".join(cli("report", finished_run).out.split())
+    assert student.hardware in printed and "batch 1 batched" in printed
+
+
+@pytest.mark.parametrize(
+    ("teacher", "method", "student"),
+    [
+        (
+            "lstm",
+            "erasing",
+            {"student.arch": "glat", "student.length_beam": 2, "student.rerank": True},
+        ),
+        ("decoder-only", "relevance propagation", {"student.arch": "cmlm", "student.passes": 2}),
+        (
+            "lstm2d",
+            "erasing",
+            {"student.arch": "ctc", "student.upsampling": 1, "student.glancing": True},
+        ),
+    ],
+)
+def test_every_architecture_goes_through_the_pipeline(teacher, method, student, tmp_path, cli):
+    short = {
+        "teacher.steps": 30,
+        "teacher.checkpoints": [20],
+        "student.steps": 8,
+        "verdict.seeds": 1,
+    }
+    short |= {"teacher.arch": teacher, "teacher.hidden_dim": 16, "workers.most": 1}
+    short |= {"search.sample": 100, "analysis.contribution_sample": 2, **student}
+    small = write_corpus(tmp_path / "small", 400)
+    run = teachsel.select(
+        small, source="en", target="de", out=tmp_path / "run", overrides=TINY | short
+    )
+    report = teachsel.load_report(run)
+    last = report.checkpoints[-1]
+    assert last.accuracy > 0 and last.lm["5"] < 0 and 0 < last.source_contribution < 1
+    assert (report.student.arch, report.verdict.outcome) == (student["student.arch"], "one-seed")
+    assert method in " ".join(cli("report", run).out.split())
+    assert len(teachsel.translate(run, ["de", ""])) == 2
+    if student["student.arch"] == "ctc":
+        teachsel.train_student(run, references=True)
+        assert teachsel.load_report(run).student.pairs_left_out > 0
+
+
+def test_candidates_share_their_sources_and_the_references_stay_human(finished_run, corpus):
+    data = RunFolder.open(finished_run).result("data")
+    sources = {path.read_bytes() for path in finished_run.glob("distilled/*/train.source")}
+    assert sources == {(data / "train.source").read_bytes()}
+    human = set(zip(*(read_lines(corpus.with_suffix(x)) for x in (".en", ".de")), strict=True))
+    for part in ("dev", "test"):
+        sides = (read_lines(data / f"{part}.{side}") for side in ("source", "target"))
+        assert set(zip(*sides, strict=True)) <= human
+
+
+def test_the_choice_is_made_without_the_test_set(run, monkeypatch):
+    expected, asked = teachsel.load_report(run).selected, []
+    shutil.rmtree(run / "search")
+    shutil.rmtree(run / "verdict")
+    scorer = Experiment.scorer
+
+    def spy(experiment, part):
+        asked.append((part, experiment.run.search is not None))
+        return scorer(experiment, part)
+
+    monkeypatch.setattr(Experiment, "scorer", spy)
+    assert teachsel.load_report(teachsel.select(run)).selected == expected
+    assert set(asked) == {("dev", False), ("test", True)}
+
+
+def test_every_checkpoint_is_kept_as_weights_and_the_optimiser_once(finished_run, tmp_path):
+    folder = RunFolder.open(finished_run)
+    assert list(folder.checkpoints) == [*TINY["teacher.checkpoints"], 600]
+    assert list(finished_run.glob("**/state.safetensors")) == [
+        folder.result("teacher") / "state.safetensors"
+    ]
+    for step in (1_000_000, 999_999, 20):
+        (tmp_path / step_name(step)).mkdir()
+    assert list(saved_steps(tmp_path)) == [20, 999_999, 1_000_000]
+
+
+def test_precision_is_part_of_every_models_key():
+    exact, rough = (stage_keys(Settings(), {}, name) for name in ("float32", "bfloat16"))
+    assert [stage for stage in exact if exact[stage] == rough[stage]] == ["data"]

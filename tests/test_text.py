@@ -2,13 +2,17 @@ import bz2
 import gzip
 import lzma
 import random
+import tracemalloc
 
+import numpy as np
 import pytest
 
 from teachsel import TeachselError
+from teachsel.formats.line_file import LineFile
 from teachsel.formats.segmented import find_marker, join
 from teachsel.formats.text import read_lines, read_parallel, split_words
 from teachsel.formats.tsv import read_tsv
+from teachsel.formats.word_ids import WordIds
 
 LINES = ["one\rline", "a\x85b\u2028c\x0cd", "", "tab\there ||| <s> [red]\u00a0x"]
 
@@ -93,7 +97,7 @@ SOURCES, TARGETS = ['He said "hi", twice', "Go on"], ["Er sagte es", "Geh weiter
 )
 def test_tsv_as_people_save_it(tmp_path, content):
     (tmp_path / "f").write_bytes(content.encode())
-    assert read_tsv(tmp_path / "f", "en", "de", None)[:2] == (SOURCES, TARGETS)
+    assert list(map(list, read_tsv(tmp_path / "f", "en", "de", None)[:2])) == [SOURCES, TARGETS]
 
 
 def test_tsv_keeps_sentences_that_are_in_quotation_marks(tmp_path):
@@ -117,7 +121,8 @@ def test_ambiguous_tsv_is_refused(tmp_path, content, message):
 
 def test_tsv_columns_can_be_named(tmp_path):
     (tmp_path / "f").write_text("1\ta b\t2\tc d\n")
-    assert read_tsv(tmp_path / "f", "en", "de", (2, 4)) == (["a b"], ["c d"], 1)
+    source, target, first_line = read_tsv(tmp_path / "f", "en", "de", (2, 4))
+    assert (list(source), list(target), first_line) == (["a b"], ["c d"], 1)
 
 
 def test_random_bytes_give_lines_or_a_clear_error(tmp_path):
@@ -131,3 +136,37 @@ def test_random_bytes_give_lines_or_a_clear_error(tmp_path):
         except TeachselError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+@pytest.mark.parametrize("header", ["English\tGerman", "english\tDeutsch", "SRC\tTGT"])
+def test_a_header_may_name_the_languages_in_words(tmp_path, header):
+    (tmp_path / "f").write_text(f"{header}\na b\tc d\n")
+    source, target, first_line = read_tsv(tmp_path / "f", "en", "de", None)
+    assert (list(source), list(target), first_line) == (["a b"], ["c d"], 2)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_every_reader_sees_the_same_lines_wherever_a_chunk_ends(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr("teachsel.formats.text.LONGEST_LINE_BYTES", 50)
+    monkeypatch.setattr("teachsel.formats.line_file._BLOCK_LINES", 7)
+    rng, path = random.Random(seed), tmp_path / "f"
+    lines = ["".join(rng.choices("ab \té語\x85\x0c\xa0", k=rng.randrange(15))) for _ in range(60)]
+    path.write_bytes("".join(line + rng.choice(["\n", "\r\n"]) for line in lines).encode())
+    on_disk, order = LineFile.read(path), rng.choices(range(60), k=20)
+    assert read_lines(path) == list(on_disk) == lines
+    assert (
+        list(on_disk[np.array(order)]) == [on_disk[i] for i in order] == [lines[i] for i in order]
+    )
+    ids, numbered = WordIds.read(path)
+    assert [[ids.words[i] for i in x] for x in numbered.to_lists()] == list(map(split_words, lines))
+
+
+def test_an_endless_line_is_refused_without_being_read(tmp_path):
+    with gzip.open(tmp_path / "f.gz", "wb", compresslevel=1) as file:
+        file.writelines([b"one\ntwo\n", *["語".encode() * 1_000_000] * 20])
+    tracemalloc.start()
+    with pytest.raises(TeachselError, match="line 3: over 1,000,000 bytes"):
+        read_lines(tmp_path / "f.gz")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20_000_000

@@ -1,10 +1,10 @@
+import signal
 from itertools import islice
 
 import numpy as np
 import pytest
 import torch
 from helpers import DEVICES, make_model, random_sentences, settings_for
-from safetensors.torch import save_file
 
 from teachsel import TeachselError
 from teachsel.engines.model_folder import average_weights
@@ -25,7 +25,7 @@ def trainer_for(arch, dtype=torch.float32, device="cpu", **changes):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("arch", ARCHITECTURES)
+@pytest.mark.parametrize("arch", [*ARCHITECTURES, "lstm", "glat", "cmlm"])
 def test_resuming_changes_no_weight(arch, dtype, tmp_path):
     whole, killed, resumed = (trainer_for(arch, dtype, dropout=0.3) for _ in range(3))
     assert list(whole.train("", [20], tmp_path / "whole")) == [20]
@@ -89,9 +89,51 @@ def test_checkpoints_thin_out_and_end_with_the_last_step():
     assert averaged_steps(Student(steps=1000)) == list(range(910, 1001, 10))
 
 
-def test_averaging(tmp_path):
+def test_averaging():
     a = torch.randn(50)
-    save_file({"w": a}, tmp_path / "a")
-    save_file({"w": 3 * a}, tmp_path / "b")
-    assert torch.equal(average_weights([tmp_path / "a"] * 3)["w"], a)
-    torch.testing.assert_close(average_weights([tmp_path / "a", tmp_path / "b"])["w"], 2 * a)
+    assert torch.equal(average_weights([{"w": a}] * 3)["w"], a)
+    torch.testing.assert_close(average_weights([{"w": a}, {"w": 3 * a}])["w"], 2 * a)
+
+
+def test_running_out_of_gpu_memory_splits_the_batch(monkeypatch, caplog):
+    whole, cramped = (trainer_for("transformer", dropout=0) for _ in range(2))
+    loss, room = cramped.model.loss, [8]
+
+    def limited(source, *arguments):
+        if len(source) > room[0]:
+            raise torch.OutOfMemoryError
+        return loss(source, *arguments)
+
+    monkeypatch.setattr(cramped.model, "loss", limited)
+    for trainer in (whole, cramped):
+        trainer.update(np.arange(30))
+    torch.testing.assert_close(whole.optimizer.gradient, cramped.optimizer.gradient)
+    assert "4 pieces" in caplog.text
+    room[0] = 0
+    with pytest.raises(TeachselError, match="does not fit"):
+        cramped.update(np.arange(30))
+
+
+def test_an_interrupt_waits_for_the_update_and_saves_it(tmp_path, monkeypatch):
+    whole, stopped, resumed = (trainer_for("transformer", dropout=0.3) for _ in range(3))
+    add = stopped.optimizer.add_gradient
+
+    def interrupted_in_step_7(loss):
+        if stopped.step == 7:
+            signal.raise_signal(signal.SIGINT)
+        add(loss)
+
+    monkeypatch.setattr(stopped.optimizer, "add_gradient", interrupted_in_step_7)
+    with pytest.raises(KeyboardInterrupt):
+        list(stopped.train("", [20], tmp_path / "state"))
+    assert list(resumed.train("", [7, 20], tmp_path / "state")) == [7, 20]
+    list(whole.train("", [20], tmp_path / "whole"))
+    assert torch.equal(whole.optimizer.master, resumed.optimizer.master)
+
+
+@pytest.mark.parametrize("damage", [lambda x: x[:-9], lambda x: x[:-1] + bytes([x[-1] ^ 1])])
+def test_a_damaged_state_is_refused(damage, tmp_path):
+    list(trainer_for("transformer").train("", [20], tmp_path / "state"))
+    (tmp_path / "state").write_bytes(damage((tmp_path / "state").read_bytes()))
+    with pytest.raises(TeachselError, match="state is damaged"):
+        list(trainer_for("transformer").train("", [20], tmp_path / "state"))

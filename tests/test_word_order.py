@@ -34,3 +34,15 @@ def test_no_links_is_not_monotonic_and_kendall_needs_ten_words():
     assert sentence_scores([], 12) == sentence_scores([(3, 0), (3, 1)], 12) == (None, None)
     assert sentence_scores([(0, 0), (1, 1)], 9) == (1, None)
     assert sentence_scores([(0, 0), (1, 1)], 10) == (1, 0)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_links_give_a_permutation_and_scores_from_0_to_1(seed):
+    rng = random.Random(seed)
+    length = rng.randint(10, 20)
+    links = [(i, rng.randrange(15)) for i in (0, 1, *rng.choices(range(length), k=length))]
+    order = permutation(links, length)
+    assert sorted(order) == list(range(length))
+    assert order == permutation(rng.sample(links, len(links)), length)
+    assert all(0 <= score <= 1 for score in sentence_scores(links, length))
+    assert kendall_distance(order) + kendall_distance(order[::-1]) == pytest.approx(1)

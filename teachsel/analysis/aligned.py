@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from teachsel.analysis.alignment import WordAligner
 from teachsel.analysis.tokenizers import word_splitter
 from teachsel.cores import cores
-from teachsel.formats.word_ids import Text
+from teachsel.formats.token_arrays import Sentences
+from teachsel.formats.word_ids import Text, WordIds
 from teachsel.smt.symmetrize import Link
 
 _MOST_TRAINING_PAIRS = 200_000
@@ -22,6 +23,11 @@ class AlignedPair:
     links: list[Link]
 
 
+def training_sample(lines: Sequence[str]) -> Sequence[str]:
+    """As much of a corpus's side as the aligner needs."""
+    return lines[:: 1 + len(lines) // _MOST_TRAINING_PAIRS]
+
+
 def _lowercased(text: Text) -> Text:
     return [[word.lower() for word in words] for words in text]
 
@@ -31,11 +37,14 @@ class FixedAligner:
         self, source: Sequence[str], target: Sequence[str], tokenizers: tuple[str, str]
     ) -> None:
         self.source_words, self.target_words = map(word_splitter, tokenizers)
-        stride = 1 + len(source) // _MOST_TRAINING_PAIRS
-        left, right = self.source_words(source[::stride]), self.target_words(target[::stride])
-        self.model = WordAligner(_lowercased(left), _lowercased(right), cores())
+        left, right = self.source_words(source), self.target_words(target)
+        self._ids = WordIds(_lowercased(left)), WordIds(_lowercased(right))
+        self.model = WordAligner(*self._numbered(left, right), cores())
 
     def align(self, source: Sequence[str], target: Sequence[str]) -> list[AlignedPair]:
         left, right = self.source_words(source), self.target_words(target)
-        links = self.model.align(_lowercased(left), _lowercased(right), "symmetric")
-        return list(map(AlignedPair, left, right, links))
+        links = self.model.align(*self._numbered(left, right), "symmetric")
+        return list(map(AlignedPair, left, right, links.to_lists()))
+
+    def _numbered(self, left: Text, right: Text) -> tuple[Sentences, Sentences]:
+        return self._ids[0].encode(_lowercased(left)), self._ids[1].encode(_lowercased(right))

@@ -41,17 +41,18 @@ def _peak(curve: dict[int, float]) -> tuple[int, float]:
 
 
 def _lm_peak(curves: Curves) -> Answer:
-    scores, human = curves.of(lambda p: p.lm["5"]), curves.reference.lm["5"]
-    if human is None or not curves.early(lambda p: p.lm["5"]):
+    n = curves.reference.lm_order
+    scores, human = curves.of(lambda p: p.lm[n]), curves.reference.lm[n]
+    if human is None or not curves.early(lambda p: p.lm[n]):
         return None
     step, score = _peak(scores)
     stage = next(profile.stage for profile in curves.profiles if profile.step == step)
     early = stage != 3 and step != max(scores)
-    return early and score > human, f"5-gram {score:.2f} at step {step}; references {human:.2f}"
+    return early and score > human, f"{n}-gram {score:.2f} at step {step}; references {human:.2f}"
 
 
 def _short_context(curves: Curves) -> Answer:
-    gaps = curves.early(lambda p: None if p.lm["2"] is None else p.lm["2"] - (p.lm["5"] or 0))
+    gaps = curves.early(lambda p: p.lm["2"] - p.lm["5"] if p.lm["2"] and p.lm["5"] else None)
     if not gaps:
         return None
     step, gap = _peak(gaps)
@@ -59,10 +60,11 @@ def _short_context(curves: Curves) -> Answer:
 
 
 def _lm_settles(curves: Curves) -> Answer:
-    score, human = curves.profiles[-1].lm["5"], curves.reference.lm["5"]
+    n = curves.reference.lm_order
+    score, human = curves.profiles[-1].lm[n], curves.reference.lm[n]
     if score is None or human is None:
         return None
-    return score > human, f"5-gram {score:.2f} at the end; references {human:.2f}"
+    return score > human, f"{n}-gram {score:.2f} at the end; references {human:.2f}"
 
 
 def _frequent_first(curves: Curves) -> Answer:

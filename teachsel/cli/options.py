@@ -9,7 +9,7 @@ Run = Annotated[Path, Argument(help="A run folder.")]
 Corpus = Annotated[
     Path | None,
     Argument(
-        help="A prefix (data/train for data/train.en and .de), a TSV file, or a run to resume."
+        help="A prefix (data/train for data/train.en and .de), a TSV file, a data-bin or a run."
     ),
 ]
 Source = Annotated[str | None, Option("--source", "-s", help="Source language code.")]
@@ -37,3 +37,12 @@ Step = Annotated[
 ]
 Beam = Annotated[int | None, Option(min=1, help="A teacher's beam, or a student's length beam.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Unseen = Annotated[
+    Path | None, Option(help="Pairs that the teacher has not seen, for the word-order analysis.")
+]
+Extra = Annotated[
+    list[Path] | None, Option("--add", help="Another corpus for training only; repeatable.")
+]
+OwnLM = Annotated[
+    list[Path] | None, Option("--lm", help="Score fluency with this KenLM model; repeatable.")
+]

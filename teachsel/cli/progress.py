@@ -20,8 +20,6 @@ from teachsel.report import table
 
 # Without a terminal, progress is a line in the log this often.
 _LOG_EVERY_SECONDS = 60
-# Stages are only known once the curves are whole.
-_LIVE = tuple(column for column in table.MAIN if column.measure != "stage")
 
 
 class _Display(logging.Handler):
@@ -48,10 +46,12 @@ class _Display(logging.Handler):
             case events.Progress() as progress:
                 self._advance(progress)
             case events.Profiled(checkpoint, reference):
+                # Stages are only known once the curves are whole.
+                live = tuple(x for x in table.main(reference) if x.measure != "stage")
                 if not self.table_started:
-                    self.console.print(table.header(_LIVE), table.row(_LIVE, reference), sep="\n")
+                    self.console.print(table.header(live), table.row(live, reference), sep="\n")
                     self.table_started = True
-                self.console.print(table.row(_LIVE, checkpoint))
+                self.console.print(table.row(live, checkpoint))
             case _:
                 style = "yellow" if record.levelno >= logging.WARNING else None
                 self.console.print(record.getMessage(), style=style)

@@ -49,6 +49,7 @@ def profile(
     source_language: Annotated[str | None, Option("-s", help="Source language code.")] = None,
     target_language: Annotated[str | None, Option("-t", help="Target language code.")] = None,
     lm_text: Annotated[Path | None, Option(help="Training targets, for the LMs.")] = None,
+    lm: o.OwnLM = None,
     align_corpus: Annotated[Path | None, Option(help="Training corpus, for the aligner.")] = None,
     out: Annotated[Path | None, Option("--out", "-o", help="The run folder to make.")] = None,
     sets: o.Set = None,
@@ -64,7 +65,7 @@ def profile(
             run = teachsel.profile_translations(
                 paths, source=source, reference=reference, out=out, source_language=source_language,
                 target_language=target_language, lm_text=lm_text, align_corpus=align_corpus,
-                overrides=overrides,
+                lm=lm, overrides=overrides,
             )  # fmt: skip
         elif len(paths) > 1 or any((source, reference, out, lm_text, align_corpus)):
             raise TeachselError(
@@ -72,5 +73,5 @@ def profile(
             )
         else:
             (run,) = paths
-            teachsel.profile(run, overrides=overrides, device=device, exact=exact)
+            teachsel.profile(run, overrides=overrides, device=device, exact=exact, lm=lm)
     print_reports([teachsel.load_report(run)], as_json)

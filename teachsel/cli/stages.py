@@ -12,36 +12,29 @@ from teachsel.cli.progress import showing_progress
 from teachsel.settings.merging import parse_assignments
 
 if TYPE_CHECKING:
-    from teachsel.pipeline.request import Changes, Options
+    from teachsel.pipeline.request import Changes
 
 
-def _changes(sets: o.Set, device: o.Device, seed: o.Seed, exact: bool) -> "Changes":
+def changes(sets: o.Set, device: o.Device, seed: o.Seed, exact: bool, lm: o.OwnLM) -> "Changes":
     overrides = parse_assignments(sets or [])
-    return {"overrides": overrides, "device": device, "seed": seed, "exact": exact}
-
-
-def _options(
-    source: o.Source, target: o.Target, dev: o.Dev, test: o.Test, out: o.Out, recipe: o.Recipe,
-    profile_only: bool, changes: "Changes",
-) -> "Options":  # fmt: skip
-    return {
-        "source": source, "target": target, "dev": dev, "test": test, "out": out, "recipe": recipe,
-        "profile_only": profile_only, **changes,
-    }  # fmt: skip
+    return {"overrides": overrides, "device": device, "seed": seed, "exact": exact, "lm": lm}
 
 
 def select(
     corpus: o.Corpus = None, source: o.Source = None, target: o.Target = None, dev: o.Dev = None,
-    test: o.Test = None, out: o.Out = None, recipe: o.Recipe = None, sets: o.Set = None,
-    device: o.Device = None, seed: o.Seed = None, exact: o.Exact = False,
-    profile_only: o.ProfileOnly = False, as_json: o.Json = False,
+    test: o.Test = None, unseen: o.Unseen = None, extra: o.Extra = None, out: o.Out = None,
+    recipe: o.Recipe = None, sets: o.Set = None, lm: o.OwnLM = None, device: o.Device = None,
+    seed: o.Seed = None, exact: o.Exact = False, profile_only: o.ProfileOnly = False,
+    as_json: o.Json = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only check the data and plan.")] = False,
 ) -> None:  # fmt: skip
     """Train a teacher, pick its best checkpoint, distil, and test the choice."""
-    changes = _changes(sets, device, seed, exact)
-    options = _options(source, target, dev, test, out, recipe, profile_only, changes)
     with showing_progress():
-        result = (teachsel.plan if dry_run else teachsel.select)(corpus, **options)
+        result = (teachsel.plan if dry_run else teachsel.select)(
+            corpus, source=source, target=target, dev=dev, test=test, unseen=unseen, extra=extra,
+            out=out, recipe=recipe, profile_only=profile_only,
+            **changes(sets, device, seed, exact, lm),
+        )  # fmt: skip
     if isinstance(result, Path):
         print_reports([teachsel.load_report(result)], as_json)
     else:
@@ -50,25 +43,27 @@ def select(
 
 def prepare(
     corpus: o.Corpus = None, source: o.Source = None, target: o.Target = None, dev: o.Dev = None,
-    test: o.Test = None, out: o.Out = None, recipe: o.Recipe = None, sets: o.Set = None,
-    device: o.Device = None, seed: o.Seed = None, exact: o.Exact = False,
-    profile_only: o.ProfileOnly = False,
+    test: o.Test = None, unseen: o.Unseen = None, extra: o.Extra = None, out: o.Out = None,
+    recipe: o.Recipe = None, sets: o.Set = None, lm: o.OwnLM = None, device: o.Device = None,
+    seed: o.Seed = None, exact: o.Exact = False, profile_only: o.ProfileOnly = False,
 ) -> None:  # fmt: skip
     """Check, clean, split and segment a corpus into a new run."""
-    changes = _changes(sets, device, seed, exact)
-    options = _options(source, target, dev, test, out, recipe, profile_only, changes)
     with showing_progress():
-        run = teachsel.prepare(corpus, **options)
+        run = teachsel.prepare(
+            corpus, source=source, target=target, dev=dev, test=test, unseen=unseen, extra=extra,
+            out=out, recipe=recipe, profile_only=profile_only,
+            **changes(sets, device, seed, exact, lm),
+        )  # fmt: skip
     print(run)
 
 
 def train_teacher(
     run: o.Run, sets: o.Set = None, device: o.Device = None, seed: o.Seed = None,
-    exact: o.Exact = False,
+    exact: o.Exact = False, lm: o.OwnLM = None,
 ) -> None:  # fmt: skip
     """Train the run's teacher, profiling each checkpoint."""
     with showing_progress():
-        model = teachsel.train_teacher(run, **_changes(sets, device, seed, exact))
+        model = teachsel.train_teacher(run, **changes(sets, device, seed, exact, lm))
     print(model)
 
 
@@ -79,8 +74,10 @@ def train_student(
 ) -> None:  # fmt: skip
     """Train one student on a checkpoint's translations."""
     with showing_progress():
-        changes = _changes(sets, device, seed, exact)
-        model = teachsel.train_student(run, step=step, references=references, **changes)
+        model = teachsel.train_student(
+            run, step=step, references=references, overrides=parse_assignments(sets or []),
+            device=device, seed=seed, exact=exact,
+        )  # fmt: skip
     print(model)
 
 
@@ -91,12 +88,17 @@ def distill(
     input: Annotated[
         Path | None, Option("--input", "-i", help="Translate this file, not the training sources.")
     ] = None,
+    back_translation: Annotated[
+        bool, Option("--back-translation", help="Write a corpus for the opposite direction.")
+    ] = False,
+    tag: Annotated[str | None, Option(help="Start each back-translation with this word.")] = None,
     beam: o.Beam = None, exact: o.Exact = False, device: o.Device = None,
     _seed: o.UnusedSeed = None,
 ) -> None:  # fmt: skip
     """Write a checkpoint's translations as a plain parallel corpus."""
     with showing_progress():
         files = teachsel.distill(
-            run, out, step=step, input=input, beam=beam, exact=exact, device=device
-        )
+            run, out, step=step, input=input, beam=beam, exact=exact, device=device,
+            back_translation=back_translation, tag=tag,
+        )  # fmt: skip
     print_lines(files)

@@ -1,5 +1,6 @@
 """Commands that need no run."""
 
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -23,6 +24,10 @@ def translate(
     nbest: Annotated[
         int | None, Option(min=1, help="Print this many rows a line: line number, score, text.")
     ] = None,
+    passes: Annotated[int | None, Option(min=1, help="A cmlm student's passes.")] = None,
+    rerank: Annotated[
+        Path | None, Option(help="A teacher, or its run, that chooses among a student's lengths.")
+    ] = None,
     exact: o.Exact = False,
     device: o.Device = None,
     _seed: o.UnusedSeed = None,
@@ -31,8 +36,9 @@ def translate(
     lines = read_lines(input)
     with showing_progress():
         found = teachsel.translate_n_best(
-            model, lines, nbest or 1, beam=beam, exact=exact, device=device
-        )
+            model, lines, nbest or 1, beam=beam, passes=passes, rerank=rerank, exact=exact,
+            device=device,
+        )  # fmt: skip
     if nbest is None:
         print_lines(translations[0].text for translations in found)
         return
@@ -91,12 +97,12 @@ def align(
     if reverse and symmetrize:
         raise TeachselError("Give --reverse or --symmetrize, not both.")
     with showing_progress():
-        lines = teachsel.align(
+        links = teachsel.align_to_arrays(
             source_file,
             target_file,
             "symmetric" if symmetrize else "reverse" if reverse else "forward",
         )
-    print_lines(" ".join([f"{i}-{j}" for i, j in links]) for links in lines)
+    sys.stdout.writelines(links.pharaoh())
 
 
 def lm(

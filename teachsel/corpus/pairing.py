@@ -4,6 +4,8 @@ A sentence's length predicts its translation's. In a shifted stretch, a line's l
 predicted better by a line further up or down than by its own partner.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from teachsel.corpus.reading import ParallelText
@@ -28,7 +30,7 @@ def check_pairing(text: ParallelText) -> None:
         )
 
 
-def find_shift(source: list[str], target: list[str]) -> tuple[int, int] | None:
+def find_shift(source: Sequence[str], target: Sequence[str]) -> tuple[int, int] | None:
     """The index where source i starts to match target i + shift, and that shift."""
     left, right = _standard_lengths(source), _standard_lengths(target)
     # Cross-correlation finds a shift of any size.
@@ -51,7 +53,7 @@ def find_shift(source: list[str], target: list[str]) -> tuple[int, int] | None:
     return max(0, start + min(shift, 0)), shift
 
 
-def _standard_lengths(lines: list[str]) -> np.ndarray:
+def _standard_lengths(lines: Sequence[str]) -> np.ndarray:
     lengths = np.log1p(np.fromiter(map(len, lines), float))
     return (lengths - lengths.mean()) / (lengths.std() or 1)
 

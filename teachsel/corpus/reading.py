@@ -2,11 +2,15 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
+
+import numpy as np
 
 from teachsel.errors import TeachselError
-from teachsel.formats.text import OPENERS, read_parallel
+from teachsel.formats.line_file import LineFile
+from teachsel.formats.text import OPENERS, require_pairs
 from teachsel.formats.tsv import read_tsv
 
 
@@ -15,19 +19,22 @@ class ParallelText:
     """Pair i is on line `first_line + i` of the files."""
 
     name: str
-    source: list[str]
-    target: list[str]
+    source: LineFile
+    target: LineFile
     first_line: int = 1
 
     def __len__(self) -> int:
         return len(self.source)
+
+    def take(self, pairs: np.ndarray) -> Self:
+        return replace(self, source=self.source[pairs], target=self.target[pairs])
 
     def digest(self) -> str:
         """The same however the text was stored."""
         digest = hashlib.sha256()
         for start in range(0, len(self), 10_000):
             block = slice(start, start + 10_000)
-            digest.update(json.dumps([self.source[block], self.target[block]]).encode())
+            digest.update(json.dumps([list(self.source[block]), list(self.target[block])]).encode())
         return digest.hexdigest()
 
 
@@ -39,7 +46,8 @@ def read_corpus(
         raise TeachselError(f"{path} is one side of a corpus. Give {path.with_suffix('')}.")
     files = _find(path, source), _find(path, target)
     if files[0] and files[1]:
-        sources, targets = read_parallel(files[0], files[1])
+        sources, targets = LineFile.read(files[0]), LineFile.read(files[1])
+        require_pairs([files[0], files[1]], [sources, targets])
         text = ParallelText(f"{files[0]} and {files[1]}", sources, targets)
     elif path.is_file():
         text = ParallelText(str(path), *read_tsv(path, source, target, columns))

@@ -8,6 +8,7 @@ import random
 from dataclasses import dataclass
 
 from teachsel.corpus.reading import ParallelText
+from teachsel.formats.line_file import LineFile
 
 _EVALUATION_PAIRS = 500
 
@@ -99,5 +100,7 @@ def generate(pairs: int) -> dict[str, ParallelText]:
     texts = {}
     for part, size in (("dev", _EVALUATION_PAIRS), ("test", _EVALUATION_PAIRS), ("train", pairs)):
         sources, targets = zip(*(grammar.pair() for _ in range(size)), strict=True)
-        texts[part] = ParallelText(f"the synthetic {part} set", list(sources), list(targets))
+        texts[part] = ParallelText(
+            f"the synthetic {part} set", LineFile.of(sources), LineFile.of(targets)
+        )
     return texts

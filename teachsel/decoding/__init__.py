@@ -1,1 +1,1 @@
-"""Beam search for teachers and one-pass decoding for students."""
+"""Beam search for teachers and parallel decoding for students."""

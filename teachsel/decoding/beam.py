@@ -3,7 +3,6 @@
 Only live hypotheses have rows, so a sentence costs nothing once it is finished.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numba
@@ -12,14 +11,13 @@ import torch
 
 from teachsel.formats.token_arrays import EOS, Sentences
 from teachsel.models.base import Teacher
-from teachsel.models.operations import best_tokens
+from teachsel.models.operations import projected_best_tokens
 
 Array = np.ndarray
 _compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 
-@dataclass(frozen=True)
-class Hypothesis:
+class Hypothesis(NamedTuple):
     tokens: list[int]
     score: float
 
@@ -44,33 +42,39 @@ class _Finished(NamedTuple):
 
 @torch.inference_mode()
 def beam_search(
-    model: Teacher, source: Sentences, limits: Array, beam: int, length_penalty: float
-) -> list[list[Hypothesis]]:
-    """Up to `beam` hypotheses a sentence, best first, none longer than the sentence's limit."""
+    model: Teacher, source: Sentences, limits: Array, beam: int, length_penalty: float,
+    count: int | None = None, prune: float = np.inf,
+) -> list[list[Hypothesis]]:  # fmt: skip
+    """Up to `count` hypotheses a sentence, best first, none longer than the sentence's limit.
+
+    A hypothesis is dropped once it is `prune` nats behind the best of its step.
+    """
     decoding, rows = model.start(source), np.arange(len(source))
     history = [_Live(rows, np.zeros(len(rows), np.float32), np.full(len(rows), EOS), rows)]
     slots = np.zeros((len(rows), beam), np.int64)
     finished = _Finished(0 * rows, slots, slots.copy(), np.full(slots.shape, -np.inf))
     for step in range(limits.max() + 1):
         live = history[-1]
-        logits = model.logits(decoding.advance(torch.from_numpy(live.tokens).to(model.device)))
+        states = decoding.advance(torch.from_numpy(live.tokens).to(model.device))
         # One of a hypothesis's tokens may be the end, so one more than `beam` is enough.
-        scores, tokens = (x.cpu().numpy() for x in best_tokens(logits, beam + 1))
+        best = projected_best_tokens(states, model.output_weight, beam + 1)
+        scores, tokens = (x.cpu().numpy() for x in best)
         if len(forced := np.flatnonzero(limits[live.sentences] == step)):
-            ends = logits[forced].log_softmax(-1, dtype=torch.float32)[:, EOS]
+            ends = model.logits(states[forced]).log_softmax(-1, dtype=torch.float32)[:, EOS]
             scores[forced], tokens[forced] = -np.inf, EOS
             scores[forced, 0] = ends.cpu().numpy()
-        history.append(_Live(*_extend(live, scores, tokens, finished, step, length_penalty)))
+        history.append(_Live(*_extend(live, scores, tokens, finished, step, length_penalty, prune)))
         if not len(history[-1].sentences):
             break
         decoding.keep(torch.from_numpy(history[-1].parents).to(model.device))
-    return _spell_out(history, finished)
+    return _spell_out(history, finished, count)
 
 
 @_compiled
 def _extend(
-    live: _Live, scores: Array, tokens: Array, finished: _Finished, step: int, length_penalty: float
-) -> tuple[Array, Array, Array, Array]:
+    live: _Live, scores: Array, tokens: Array, finished: _Finished, step: int,
+    length_penalty: float, prune: float,
+) -> tuple[Array, Array, Array, Array]:  # fmt: skip
     """Finish each sentence's ends that rank within the beam, and return its best other tokens."""
     beam, rows = finished.scores.shape[1], len(live.sentences)
     sentences, totals = np.empty(rows * beam, np.int64), np.empty(rows * beam, np.float32)
@@ -81,9 +85,10 @@ def _extend(
         sentence, end, start, rank = live.sentences[first], first, count, 0
         while end < rows and live.sentences[end] == sentence:
             end += 1
+        floor = -np.inf
         while count - start < beam:
             row, total = _best_untaken(live.totals, scores, taken, first, end)
-            if row < 0:
+            if row < 0 or total < floor:
                 break
             token, slot = tokens[row, taken[row]], finished.counts[sentence]
             taken[row] += 1
@@ -97,6 +102,7 @@ def _extend(
                 finished.steps[sentence, slot], finished.rows[sentence, slot] = step, row
                 finished.scores[sentence, slot] = total / (step + 1) ** length_penalty
                 finished.counts[sentence] += 1
+            floor = max(floor, total - prune)
             rank += 1
         if finished.counts[sentence] == beam:
             count = start
@@ -116,16 +122,20 @@ def _best_untaken(
     return best_row, best
 
 
-def _spell_out(history: list[_Live], finished: _Finished) -> list[list[Hypothesis]]:
-    order = np.argsort(-finished.scores, kind="stable")
+def _spell_out(
+    history: list[_Live], finished: _Finished, most: int | None
+) -> list[list[Hypothesis]]:
+    order = np.argsort(-finished.scores, kind="stable")[:, :most]
     steps, rows, scores = (np.take_along_axis(x, order, 1) for x in finished[1:])
     tokens = np.zeros((*steps.shape, steps.max()), np.int64)
     for step in range(steps.max(), 0, -1):
         reached = steps >= step
         tokens[reached, step - 1] = history[step].tokens[rows[reached]]
         rows[reached] = history[step].parents[rows[reached]]
-    found = zip(tokens.tolist(), steps.tolist(), scores.tolist(), finished.counts, strict=True)
+    found = zip(
+        tokens.tolist(), steps.tolist(), scores.tolist(), finished.counts.tolist(), strict=True
+    )
     return [
-        [Hypothesis(texts[i][: lengths[i]], totals[i]) for i in range(count)]
+        [Hypothesis(texts[i][: lengths[i]], totals[i]) for i in range(min(count, len(texts)))]
         for texts, lengths, totals, count in found
     ]

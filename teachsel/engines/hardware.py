@@ -3,8 +3,10 @@
 import ctypes
 import platform
 import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import numba
 import torch
@@ -14,7 +16,9 @@ from teachsel.errors import TeachselError
 from teachsel.settings.schema import Precision
 
 # From glibc's malloc.h.
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,10 @@ class Hardware:
             precision = "bfloat16" if _gains_from_bfloat16(chosen) else "float32"
         return cls(chosen, "bfloat16" if precision == "bfloat16" else "float32")
 
+    def __str__(self) -> str:
+        where = torch.cuda.get_device_name(self.device) if self.is_gpu else f"{cores()} CPU core(s)"
+        return f"{where} in {self.precision}"
+
     @property
     def dtype(self) -> torch.dtype:
         return torch.bfloat16 if self.precision == "bfloat16" else torch.float32
@@ -39,14 +47,40 @@ class Hardware:
         return self.device.type == "cuda"
 
 
-def tune_process(threads: int) -> None:
+def _use_threads(threads: int) -> None:
     # numba first: starting its OpenMP pool resets the count that torch shares.
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
     torch.set_num_threads(threads)
+
+
+def map_on_threads(
+    function: Callable[[Item], Result], items: Sequence[Item], device: torch.device
+) -> list[Result]:
+    """On a CPU, a core to each item beats all cores on one, as a decoding step is small."""
+    threads = torch.get_num_threads()
+    # numba's fallback pool aborts if two threads use it.
+    if device.type != "cpu" or min(threads, len(items)) < 2 or _pool_is_single_user():
+        return list(map(function, items))
+    count = min(threads, len(items))
+    pool = ThreadPoolExecutor(count, initializer=_use_threads, initargs=(threads // count,))
+    try:
+        return list(pool.map(function, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+        _use_threads(threads)
+
+
+def _pool_is_single_user() -> bool:
+    numba.get_num_threads()  # starts the pool
+    return numba.threading_layer() == "workqueue"
+
+
+def tune_process(threads: int) -> None:
+    _use_threads(threads)
     if platform.libc_ver()[0] == "glibc":
         # Keep freed tensors' memory: faulting it in again costs a tenth of each update.
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, 256 << 20)
 
 

@@ -1,26 +1,24 @@
 """A model on disk: weights, settings and vocabulary, loadable with nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
-from torch import Tensor
 
-from teachsel.corpus.vocabulary import Vocabularies
+from teachsel.corpus.vocabularies import Vocabularies
 from teachsel.errors import TeachselError
 from teachsel.models.architectures import ARCHITECTURES
 from teachsel.models.base import Model, VocabularySizes
 from teachsel.settings import schema
 from teachsel.store.files import read_json, write_json
+from teachsel.store.run_folder import DESCRIPTION
+from teachsel.store.tensors import Tensors, load_tensors, save_tensors
 
 FORMAT_VERSION = 1
 WEIGHTS = "model.safetensors"
-DESCRIPTION = "model.json"
-Weights = dict[str, Tensor]
+LONGEST_SOURCE = 4096
 
 
 @dataclass(frozen=True)
@@ -30,20 +28,30 @@ class Blueprint:
     settings: schema.Teacher | schema.Student
     vocabularies: Vocabularies
 
+    @property
+    def is_teacher(self) -> bool:
+        return isinstance(self.settings, schema.Teacher)
+
+    @property
+    def longest_source(self) -> int:
+        """In tokens, without the start and end symbols."""
+        positions = self.settings.learned_positions
+        return min(positions - 2, LONGEST_SOURCE) if positions else LONGEST_SOURCE
+
     def build(self, seed: int = 0) -> Model:
         torch.manual_seed(seed)
         words = self.vocabularies
         sizes = VocabularySizes(words.source.size, words.target.size, words.joint)
         return ARCHITECTURES[self.settings.arch](self.settings, sizes)
 
-    def save(self, folder: Path, weights: Weights, **facts: Any) -> None:
-        save_file(weights, folder / WEIGHTS)
+    def save(self, folder: Path, weights: Tensors, **facts: Any) -> None:
+        save_tensors(folder / WEIGHTS, weights)
         self.vocabularies.save(folder)
         description = {
             "format": FORMAT_VERSION,
-            "role": "teacher" if isinstance(self.settings, schema.Teacher) else "student",
+            "role": "teacher" if self.is_teacher else "student",
             "settings": self.settings.model_dump(),
-            "vocabulary_sha256": _digests(self.vocabularies),
+            "vocabulary_sha256": self.vocabularies.digests,
             **facts,
         }
         write_json(folder / DESCRIPTION, description)
@@ -51,29 +59,23 @@ class Blueprint:
     @classmethod
     def load(cls, folder: Path) -> Self:
         description = read_json(folder / DESCRIPTION)
-        if description.get("format") != FORMAT_VERSION:
+        if not isinstance(description, dict) or description.get("format") != FORMAT_VERSION:
             raise TeachselError(f"{folder} is not a model of this release. Upgrade teachsel.")
         vocabularies = Vocabularies.load(folder)
-        if _digests(vocabularies) != description["vocabulary_sha256"]:
+        if vocabularies.digests != description["vocabulary_sha256"]:
             raise TeachselError(f"The model in {folder} was trained with another vocabulary.")
         section = schema.Teacher if description["role"] == "teacher" else schema.Student
         return cls(section(**description["settings"]), vocabularies)
 
 
-def _digests(vocabularies: Vocabularies) -> list[str]:
-    return [vocabularies.source.digest, vocabularies.target.digest]
+def load_weights(folder: Path) -> Tensors:
+    return load_tensors(folder / WEIGHTS)
 
 
-def load_weights(path: Path) -> Weights:
-    try:
-        return load_file(path)
-    except SafetensorError as error:
-        raise TeachselError(f"{path} is damaged ({error}). Restore it from a copy.") from None
-
-
-def average_weights(paths: Sequence[Path]) -> Weights:
-    total = {name: tensor.double() for name, tensor in load_weights(paths[0]).items()}
-    for path in paths[1:]:
-        for name, tensor in load_weights(path).items():
-            total[name] += tensor
-    return {name: (tensor / len(paths)).float() for name, tensor in total.items()}
+def average_weights(models: Iterable[Tensors]) -> Tensors:
+    total: Tensors = {}
+    count = 0
+    for weights in models:
+        total = {name: total.get(name, 0) + tensor.double() for name, tensor in weights.items()}
+        count += 1
+    return {name: (tensor / count).float() for name, tensor in total.items()}

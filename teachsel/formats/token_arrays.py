@@ -1,20 +1,26 @@
 """Sentences as one flat array of token ids, which can be memory-mapped."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 import numpy as np
 
 # fairseq's numbering, so that ids mean the same in both tools.
 BOS, PAD, EOS, UNK = range(4)
 SPECIAL_TOKENS = ("<s>", "<pad>", "</s>", "<unk>")
+_BLOCK_SENTENCES = 20_000
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def _write_header(file: BinaryIO, size: int) -> None:
+    header = {"descr": "<i4", "fortran_order": False, "shape": (size,)}
+    np.lib.format.write_array_header_1_0(file, header)
 
 
 @dataclass(frozen=True)
@@ -38,9 +44,29 @@ class Sentences:
     def load(cls, prefix: Path) -> Self:
         return cls(*(np.load(f"{prefix}.{x}.npy", mmap_mode="r") for x in ("tokens", "offsets")))
 
-    def save(self, prefix: Path) -> None:
-        np.save(f"{prefix}.tokens.npy", self.tokens)
-        np.save(f"{prefix}.offsets.npy", self.offsets)
+    @classmethod
+    def write(cls, prefix: Path, blocks: Iterable[Self]) -> Self:
+        """Save the blocks as one text, holding one at a time."""
+        lengths = [np.zeros(0, np.int64)]
+        with Path(f"{prefix}.tokens.npy").open("wb") as file:
+            # NumPy leaves room in a header, so that the real size can replace the 0.
+            _write_header(file, 0)
+            for block in blocks:
+                file.write(block.tokens.astype("<i4").tobytes())
+                lengths.append(block.lengths)
+            offsets = offsets_of(np.concatenate(lengths))
+            file.seek(0)
+            _write_header(file, int(offsets[-1]))
+        np.save(f"{prefix}.offsets.npy", offsets)
+        return cls.load(prefix)
+
+    def in_blocks(self, indices: np.ndarray) -> Iterator[Self]:
+        starts = range(0, len(indices), _BLOCK_SENTENCES)
+        return (self.take(indices[start : start + _BLOCK_SENTENCES]) for start in starts)
+
+    def to_lists(self) -> list[list[int]]:
+        tokens = self.tokens.tolist()
+        return [tokens[start:end] for start, end in pairwise(self.offsets.tolist())]
 
     @property
     def lengths(self) -> np.ndarray:

@@ -98,7 +98,7 @@ class Teacher(Model):
 class Student(Model):
     @abstractmethod
     def generate(self, source: Sentences, lengths: int) -> Candidates:
-        """Translate with each of `lengths` lengths."""
+        """Translate with each of `lengths` lengths. Start and end symbols may remain."""
 
     def can_learn(self, source: Sentences, target: Sentences) -> np.ndarray:
         """Which pairs count in the loss."""

@@ -9,7 +9,7 @@ from torch import Tensor
 from teachsel.formats.token_arrays import PAD
 from teachsel.models.cpu_kernels import softmax
 from teachsel.models.cpu_kernels.additive_attention import AdditiveAttention
-from teachsel.models.cpu_kernels.attention import PackedAttention
+from teachsel.models.cpu_kernels.attention import PackedAttention, attention_output
 from teachsel.models.cpu_kernels.dropout import HashedDropout
 from teachsel.models.cpu_kernels.lstm_cell import LSTMCell
 from teachsel.models.cpu_kernels.numbers import as_array
@@ -30,7 +30,8 @@ def attend(
 ) -> Tensor:
     """Multi-head attention. A row of `kv` is a key followed by a value."""
     if uses_kernels(q):
-        return PackedAttention.apply(q, kv, queries, keys, heads, causal)
+        kernel = PackedAttention.apply if q.requires_grad else attention_output
+        return kernel(q, kv, queries, keys, heads, causal)
     padded = (q[queries.rows], *kv[keys.rows].chunk(2, dim=-1))
     query, key, value = (x.unflatten(-1, (heads, -1)).transpose(1, 2) for x in padded)
     mask = None if causal else keys.mask[:, None, None, :]
@@ -84,6 +85,17 @@ def best_tokens(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
     return scores, tokens.clamp_(max=logits.shape[1] - 1)
 
 
+def projected_best_tokens(x: Tensor, weight: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`best_tokens` of `x @ weight.T`, without holding all the logits."""
+    blocks = [best_tokens(block @ weight.T, count) for block in x.split(_logit_rows(x))]
+    scores, tokens = blocks[0] if len(blocks) == 1 else map(torch.cat, zip(*blocks, strict=True))
+    return scores, tokens
+
+
+def _logit_rows(x: Tensor) -> int:
+    return _CPU_LOGIT_ROWS if x.is_cpu else _GPU_LOGIT_ROWS
+
+
 def _loss_to_gradient(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
     """Return each row's loss, and overwrite the logits with its gradient."""
     if uses_kernels(logits):
@@ -105,7 +117,7 @@ class _ProjectedLoss(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, weight: Tensor, targets: Tensor, smoothing: float) -> Tensor:
         d_x, d_weight = torch.empty_like(x), torch.zeros_like(weight)
         total = x.new_zeros((), dtype=torch.float32)
-        size = _CPU_LOGIT_ROWS if x.is_cpu else _GPU_LOGIT_ROWS
+        size = _logit_rows(x)
         blocks = zip(x.split(size), targets.split(size), d_x.split(size), strict=True)
         for block, block_targets, d_block in blocks:
             logits = block @ weight.T

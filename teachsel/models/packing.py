@@ -18,15 +18,19 @@ def moved(indices: np.ndarray, device: torch.device) -> Tensor:
     return torch.from_numpy(indices.astype(np.int64)).to(device, non_blocking=True)
 
 
+def filler(rows: int) -> int:
+    """How many rows round this number up. A few rows have few shapes, and need none."""
+    return -rows % ROW_MULTIPLE if rows > ROW_MULTIPLE else 0
+
+
 def filled(indices: np.ndarray, value: int, device: torch.device) -> Tensor:
     """With `value` in the filler rows that round their number up."""
-    return moved(np.append(indices, np.full(-len(indices) % ROW_MULTIPLE, value)), device)
+    return moved(np.append(indices, np.full(filler(len(indices)), value, int)), device)
 
 
 def rounded(rows: Tensor) -> Tensor:
-    """A decoding step's rows, and filler. A few rows have few shapes, and need none."""
-    filler = -len(rows) % ROW_MULTIPLE if len(rows) > ROW_MULTIPLE else 0
-    return F.pad(rows, (0, 0) * (rows.dim() - 1) + (0, filler))
+    """A decoding step's rows, and filler."""
+    return F.pad(rows, (0, 0) * (rows.dim() - 1) + (0, filler(len(rows))))
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from torch import Tensor
 from teachsel.formats.token_arrays import BOS, EOS, UNK, Sentences, offsets_of
 from teachsel.models.base import Student, VocabularySizes
 from teachsel.models.layers import Memory, Stack
-from teachsel.models.operations import best_tokens
+from teachsel.models.operations import projected_best_tokens
 from teachsel.models.packing import Packed
 from teachsel.settings import schema
 
@@ -67,7 +67,7 @@ class ParallelStudent(Student):
 
     def predict(self, decoded: Tensor) -> tuple[Tensor, Tensor]:
         """Each row's best token, and its log-probability."""
-        scores, tokens = best_tokens(self.logits(decoded), 1)
+        scores, tokens = projected_best_tokens(decoded, self.output_weight, 1)
         return tokens[:, 0], scores[:, 0]
 
     @property

@@ -48,11 +48,9 @@ class VanillaNAT(ParallelStudent):
             inner = np.maximum(predicted.cpu().numpy() - 2 + change, 1)
             blank, offsets = self.blank(inner), offsets_of(inner + 2)
             filled = self.fill(reading, blank, self.blank_words(reading, blank))
-            ends = np.concatenate([offsets[:-1], offsets[1:] - 1])
-            tokens, scores = (np.delete(x[: offsets[-1]].cpu().numpy(), ends) for x in filled)
-            text = Sentences(tokens, offsets_of(inner))
-            # As in fairseq, the two end symbols are certain.
-            candidates.append((text, np.add.reduceat(scores, text.offsets[:-1]) / (inner + 2)))
+            tokens, scores = (x[: offsets[-1]].cpu().numpy() for x in filled)
+            mean_scores = np.add.reduceat(scores, offsets[:-1]) / (inner + 2)
+            candidates.append((Sentences(tokens, offsets), mean_scores))
         return candidates
 
     def fill(self, source: Reading, blank: Packed, words: Tensor) -> tuple[Tensor, Tensor]:

@@ -8,8 +8,7 @@ from teachsel.analysis.extra_scores import extra_scores
 from teachsel.analysis.quality import BOOTSTRAP_SEED, Scorer, paired_p_value
 from teachsel.analysis.tokenizers import choose_tokenizer
 from teachsel.formats.segmented import join_if_segmented
-from teachsel.formats.text import read_parallel, require_text
-from teachsel.pipeline.request import StrPath
+from teachsel.formats.text import StrPath, read_parallel, require_text
 from teachsel.settings.merging import build_settings
 
 

@@ -6,8 +6,13 @@ from functools import cached_property
 from teachsel.analysis.quality import Scorer
 from teachsel.analysis.tokenizers import choose_tokenizer
 from teachsel.corpus.dataset import Dataset
+from teachsel.engines.engine import Engine
+from teachsel.engines.fairseq.engine import FairseqEngine
 from teachsel.engines.hardware import Hardware
+from teachsel.engines.model_folder import Blueprint
+from teachsel.engines.native import NativeEngine
 from teachsel.engines.translator import Beam
+from teachsel.engines.workers import Workers
 from teachsel.settings.schema import Settings
 from teachsel.store.run_folder import RunFolder
 
@@ -27,14 +32,41 @@ class Experiment:
         return str(self.settings.corpus.source), str(self.settings.corpus.target)
 
     @property
+    def teacher(self) -> Blueprint:
+        return Blueprint(self.settings.teacher, self.data.vocabularies)
+
+    @property
     def beam(self) -> Beam:
+        """Without pruning, which only distillation may use."""
         decoding = self.settings.decoding
         return Beam(decoding.beam, decoding.length_penalty, decoding.exact)
+
+    @property
+    def pruning(self) -> float:
+        decoding = self.settings.decoding
+        return 0 if decoding.exact or self.settings.engine != "native" else decoding.prune
 
     @property
     def decoding_hardware(self) -> Hardware:
         exact = self.settings.decoding.exact
         return replace(self.hardware, precision="float32") if exact else self.hardware
+
+    @property
+    def training_engine(self) -> Engine:
+        return self._engine(self.hardware)
+
+    @property
+    def decoding_engine(self) -> Engine:
+        return self._engine(self.decoding_hardware)
+
+    def _engine(self, hardware: Hardware) -> Engine:
+        if self.settings.engine == "fairseq":
+            return FairseqEngine(hardware, self.settings.fairseq)
+        return NativeEngine(hardware)
+
+    @property
+    def workers(self) -> Workers:
+        return Workers(self.hardware, self.settings.workers, self.run.path / "slurm")
 
     @cached_property
     def tokenizers(self) -> tuple[str, str]:
@@ -49,3 +81,7 @@ class Experiment:
     def scorer(self, part: str) -> Scorer:
         references = self.data.joined(part, "target")
         return Scorer(references, self.tokenizers[1], self.settings.data.lowercase)
+
+    def for_worker(self) -> "Experiment":
+        """Without cached values, which a worker need not be sent."""
+        return replace(self)

@@ -6,9 +6,8 @@ from pathlib import Path
 from teachsel import events
 from teachsel.analysis.fluency import ORDERS
 from teachsel.errors import TeachselError
-from teachsel.formats.text import read_lines, split_words
-from teachsel.formats.word_ids import WordIds, pausing_garbage_collection
-from teachsel.pipeline.request import StrPath
+from teachsel.formats.text import StrPath, split_words
+from teachsel.formats.word_ids import WordIds
 from teachsel.smt.arpa import arpa_lines, arpa_word
 from teachsel.smt.ngrams import NgramModels
 from teachsel.store.files import writing
@@ -17,13 +16,11 @@ from teachsel.store.files import writing
 class LanguageModels:
     """Modified Kneser-Ney models of every order up to `highest_order`, as KenLM estimates them."""
 
-    @pausing_garbage_collection()
     def __init__(self, text: StrPath, highest_order: int = max(ORDERS)) -> None:
-        words = [split_words(line) for line in read_lines(Path(text))]
-        if not any(words):
+        self._ids, training = WordIds.read(Path(text))
+        if not self._ids.words:
             raise TeachselError(f"{text} is empty. Check the path.")
-        self._ids, self.highest_order = WordIds(words), highest_order
-        training = self._ids.encode(words)
+        self.highest_order = highest_order
         self._models = NgramModels(training.tokens, training.offsets, highest_order)
 
     def score(self, lines: Sequence[str], orders: Sequence[int] = ORDERS) -> dict[int, list[float]]:

@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from teachsel import events
+from teachsel.engines.engine import Task
+from teachsel.formats.line_file import LineFile
 from teachsel.pipeline.distillation import ensure_distilled
 from teachsel.pipeline.experiment import Experiment
-from teachsel.pipeline.students import Lesson, ensure_students, load_and_score
+from teachsel.pipeline.students import ensure_students, load_and_score
 from teachsel.selection.shortlist import pick_from_profile, shortlist
 from teachsel.selection.study import run_study
 from teachsel.settings.schema import Settings, Student
@@ -60,22 +62,27 @@ def _search(experiment: Experiment, journal: Path) -> Search:
         zip(steps, ensure_distilled(experiment, steps, _sample(experiment)), strict=True)
     )
     trunk_settings = shortened(settings.student, search.trunk_share)
-    lesson = Lesson("trunk", tuple(corpora.values()), trunk_settings, settings.seed)
-    (trunk,) = ensure_students(experiment, [lesson])
+    data, seed = experiment.data.folder, settings.seed
+    task = Task("trunk", trunk_settings, data, tuple(corpora.values()), seed)
+    (trunk,) = ensure_students(experiment, [task])
     branch = shortened(settings.student, search.branch_share, _BRANCH_RATE_SHARE)
 
     def dev_bleu(tried: list[int]) -> list[float]:
-        lessons = [
-            Lesson(f"branch-{step_name(step)}", (corpora[step],), branch, settings.seed, trunk)
+        tasks = [
+            Task(f"branch-{step_name(step)}", branch, data, (corpora[step],), seed, trunk)
             for step in tried
         ]
-        students = ensure_students(experiment, lessons)
+        students = ensure_students(experiment, tasks)
         return [load_and_score(experiment, student, "dev")[1].score for student in students]
 
-    return run_study(steps, search.trials, dev_bleu, settings.seed, journal)
+    if url := settings.workers.storage:
+        return run_study(
+            steps, search.trials, dev_bleu, seed, url, experiment.run.result("search").name
+        )
+    return run_study(steps, search.trials, dev_bleu, seed, journal)
 
 
-def _sample(experiment: Experiment) -> list[str]:
-    sources = experiment.data.lines("train", "source")
+def _sample(experiment: Experiment) -> LineFile:
+    sources = experiment.data.text("train", "source")
     order = np.random.default_rng(experiment.settings.seed).permutation(len(sources))
-    return [sources[i] for i in np.sort(order[: experiment.settings.search.sample])]
+    return sources[np.sort(order[: experiment.settings.search.sample])]

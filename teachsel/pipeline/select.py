@@ -5,17 +5,20 @@ from pathlib import Path
 from typing import Unpack
 
 from teachsel import events
+from teachsel.formats.text import StrPath
+from teachsel.pipeline.assessment import make_run_student
 from teachsel.pipeline.distillation import ensure_distilled
 from teachsel.pipeline.experiment import Experiment
-from teachsel.pipeline.exporting import export_corpus
+from teachsel.pipeline.exporting import export_files
 from teachsel.pipeline.plan import describe_plan, make_plan
 from teachsel.pipeline.prepare import describe_data, start_run
-from teachsel.pipeline.request import Options, StrPath
+from teachsel.pipeline.request import Options
 from teachsel.pipeline.search import ensure_search
-from teachsel.pipeline.students import ensure_students, full_lesson
+from teachsel.pipeline.students import ensure_students, full_student
 from teachsel.pipeline.teacher import ensure_teacher
 from teachsel.pipeline.verdict import ensure_verdict
-from teachsel.store.files import building
+from teachsel.selection.study import open_storage
+from teachsel.store.files import building, read_json
 from teachsel.store.records import Selected
 from teachsel.store.run_folder import MANIFEST
 
@@ -28,6 +31,8 @@ def select(corpus: StrPath | None = None, **options: Unpack[Options]) -> Path:
     with start_run(corpus, options) as experiment:
         describe_data(experiment)
         events.note(describe_plan(make_plan(experiment), experiment.hardware))
+        if experiment.settings.workers.storage:
+            open_storage(experiment.settings.workers.storage)
         ensure_teacher(experiment)
         selected = ensure_search(experiment).selected
         (distilled,) = ensure_distilled(experiment, selected.steps)
@@ -36,7 +41,7 @@ def select(corpus: StrPath | None = None, **options: Unpack[Options]) -> Path:
             if experiment.settings.verdict.seeds:
                 ensure_verdict(experiment, distilled)
             # The first seed's student: taking the best one would be a choice made on the test set.
-            (student,) = ensure_students(experiment, [full_lesson(experiment, distilled)])
+            (student,) = ensure_students(experiment, [full_student(experiment, distilled)])
             _publish_student(experiment, student)
         return experiment.run.path
 
@@ -56,12 +61,15 @@ def _publish_corpus(experiment: Experiment, distilled: Path, selected: Selected)
     # Only a copy, and it may have learnt from the corpus that is being replaced.
     shutil.rmtree(folder / "student", ignore_errors=True)
     facts = {"selected": selected.model_dump(), "search": run.info.stages["search"]}
-    export_corpus(distilled, {"source": source, "target": target}, folder / MANIFEST, **facts)
+    copies = {source: distilled / "train.source", target: distilled / "train.target"}
+    export_files(copies, folder / MANIFEST, read_json(distilled / MANIFEST) | facts)
 
 
 def _publish_student(experiment: Experiment, student: Path) -> None:
     copy = experiment.run.published / "student"
     if not copy.exists():
         with building(copy) as staging:
-            shutil.copytree(student, staging, dirs_exist_ok=True)
-    experiment.run.set_student(student)
+            shutil.copytree(
+                student, staging, dirs_exist_ok=True, ignore=shutil.ignore_patterns("scratch")
+            )
+    make_run_student(experiment, student)

@@ -1,17 +1,6 @@
 """Copy the profiles to TensorBoard's event files."""
 
-from importlib.util import find_spec
-
-from teachsel.errors import TeachselError
 from teachsel.store.run_folder import RunFolder, step_name
-
-
-def require_tensorboard() -> None:
-    if find_spec("tensorboard") is None:
-        raise TeachselError(
-            "The setting tensorboard needs teachsel's 'tensorboard' extra. "
-            "Install it with: pip install tensorboard"
-        )
 
 
 def log_profiles(run: RunFolder) -> None:

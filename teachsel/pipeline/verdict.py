@@ -5,7 +5,7 @@ from pathlib import Path
 from teachsel.formats.text import write_lines
 from teachsel.pipeline.distillation import ensure_distilled
 from teachsel.pipeline.experiment import Experiment
-from teachsel.pipeline.students import ensure_students, full_lesson, load_and_score
+from teachsel.pipeline.students import ensure_students, full_student, load_and_score
 from teachsel.selection.verdict import judge
 from teachsel.store.files import building
 from teachsel.store.run_folder import VERDICT
@@ -18,8 +18,8 @@ def ensure_verdict(experiment: Experiment, selected: Path) -> None:
     with run.timing("verdict"), building(run.result("verdict")) as staging:
         (final,) = ensure_distilled(experiment, [experiment.settings.teacher.steps])
         corpora = selected, final, experiment.data.folder
-        lessons = [full_lesson(experiment, corpus, i) for corpus in corpora for i in range(seeds)]
-        students = ensure_students(experiment, lessons)
+        tasks = [full_student(experiment, corpus, i) for corpus in corpora for i in range(seeds)]
+        students = ensure_students(experiment, tasks)
         scores = {}
         for student in dict.fromkeys(students):
             translations, scores[student] = load_and_score(experiment, student, "test")

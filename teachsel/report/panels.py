@@ -58,14 +58,11 @@ class Panel:
             return Series(label, dict(sorted((t.steps[0], t.dev_bleu or 0) for t in report.trials)))
         points, intervals = {}, {}
         for profile in report.checkpoints:
-            numbers = profile.numbers()
-            value, low, high = map(
-                numbers.get, (name, f"{name}_interval.low", f"{name}_interval.high")
-            )
+            value = profile.numbers().get(name)
             if value is not None and (profile.stage or 1) >= self.from_stage:
                 points[profile.step] = value
-                if low is not None and high is not None:
-                    intervals[profile.step] = low, high
+                if interval := profile.interval(name):
+                    intervals[profile.step] = interval
         return Series(label, points, report.reference.numbers().get(name), intervals)
 
 
@@ -73,7 +70,6 @@ BLEU = Panel("Teacher BLEU", "bleu", 1)
 FRS = Panel("Fuzzy reordering score", "frs", 3, from_stage=2)
 LM = Panel("LM score", "lm", main="5", part_label="{}-gram")
 SOURCE = Panel("Source contribution", "source_contribution")
-IN_TERMINAL = (BLEU, FRS, Panel("5-gram LM score", "lm.5"), SOURCE)
 
 # Each figure's file name, caption and panels.
 FIGURES: dict[str, tuple[str, tuple[Panel, ...]]] = {
@@ -83,7 +79,7 @@ FIGURES: dict[str, tuple[str, tuple[Panel, ...]]] = {
     ),
     "contributions": (
         "How much of a prediction is owed to the source, and how widely that is spread over its "
-        "tokens, by layer-wise relevance propagation.",
+        "tokens. The note under each table of checkpoints names the method.",
         (SOURCE, Panel("Entropy over the source (nats)", "source_entropy")),
     ),
     "language-models": (
@@ -112,6 +108,11 @@ FIGURES: dict[str, tuple[str, tuple[Panel, ...]]] = {
         ),
     ),
 }
+
+
+def in_terminal(report: Report) -> tuple[Panel, ...]:
+    order = report.reference.lm_order
+    return BLEU, FRS, Panel(f"{order}-gram LM score", f"lm.{order}"), SOURCE
 
 
 def step_range(reports: Sequence[Report]) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from teachsel.store.records import Checkpoint, TextProfile
+from teachsel.store.records import Checkpoint, Reference, TextProfile
 
 
 @dataclass(frozen=True)
@@ -22,24 +22,29 @@ class Column:
         if numbers[self.measure] is None:
             return "-"
         text = format(numbers[self.measure], self.format)
-        low, high = (numbers.get(f"{self.measure}_interval.{end}") for end in ("low", "high"))
-        if self.with_interval and low is not None and high is not None:
-            text += f"±{(high - low) / 2:{self.format}}"
+        if self.with_interval and (interval := profile.interval(self.measure)):
+            text += f"±{(interval[1] - interval[0]) / 2:{self.format}}"
         return text
 
 
 Table = tuple[Column, ...]
-MAIN: Table = (
-    Column("stage", "stage", "d"),
-    Column("BLEU", "bleu", ".1f", 9, with_interval=True),
-    Column("chrF", "chrf", ".1f", 5),
-    Column("length", "length_ratio", ".2f"),
-    Column("FRS", "frs", ".3f", 11, with_interval=True),
-    Column("Kendall", "kendall", ".3f"),
-    Column("LM 5", "lm.5", ".2f", 5),
-    Column("acc.", "accuracy", ".0%"),
-    Column("source", "source_contribution", ".2f"),
-)
+
+
+def main(reference: Reference) -> Table:
+    order = reference.lm_order
+    return (
+        Column("stage", "stage", "d"),
+        Column("BLEU", "bleu", ".1f", 9, with_interval=True),
+        Column("chrF", "chrf", ".1f", 5),
+        Column("length", "length_ratio", ".2f"),
+        Column("FRS", "frs", ".3f", 11, with_interval=True),
+        Column("Kendall", "kendall", ".3f"),
+        Column(f"LM {order}", f"lm.{order}", ".2f", 5),
+        Column("acc.", "accuracy", ".0%"),
+        Column("source", "source_contribution", ".2f"),
+    )
+
+
 OUTPUT: Table = (
     Column("top 10", "rank_shares.1-10", ".0%"),
     Column("empty", "empty_share", ".1%", 6),

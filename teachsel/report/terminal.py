@@ -10,7 +10,7 @@ from rich.text import Text
 from teachsel.report import table, wording
 from teachsel.report.curves import RUN_MARKS, chart, timeline
 from teachsel.report.examples import example_rows
-from teachsel.report.panels import IN_TERMINAL
+from teachsel.report.panels import in_terminal
 from teachsel.report.value import Report
 from teachsel.store.records import TextProfile
 
@@ -30,7 +30,7 @@ def print_reports(reports: Sequence[Report], examples: bool = False) -> None:
     else:
         (report,) = reports
         sections = [_finding(report), _stages(report), _curves(reports), _checkpoints(report)]
-        sections += [part(report) for part in (_details, _paper, _choice, _verdict)]
+        sections += [part(report) for part in (_details, _paper, _choice, _verdict, _student)]
     if examples:
         sections += [_examples(report, console) for report in reports]
     if len(reports) == 1:
@@ -60,7 +60,9 @@ def _summary(report: Report, mark: str) -> Lines:
     if report.checkpoints:
         starts = [f"stage {b.stage} from step {b.step}" for b in report.boundaries if b.step]
         yield Text(f"Boundaries: {', '.join(starts) or 'none in this run'}.")
-        yield from _table(report, table.MAIN, [*_key_profiles(report), report.reference])
+        yield from _table(
+            report, table.main(report.reference), [*_key_profiles(report), report.reference]
+        )
 
 
 def _stages(report: Report) -> Lines:
@@ -71,7 +73,7 @@ def _stages(report: Report) -> Lines:
 
 
 def _curves(reports: Sequence[Report]) -> Lines:
-    charts = [lines for panel in IN_TERMINAL if (lines := chart(panel, reports))]
+    charts = [lines for panel in in_terminal(reports[0]) if (lines := chart(panel, reports))]
     for left, right in zip_longest(charts[::2], charts[1::2], fillvalue=()):
         yield from (
             Text("  ".join(parts).rstrip()) for parts in zip_longest(left, right, fillvalue="")
@@ -103,7 +105,9 @@ def _checkpoints(report: Report) -> Lines:
         yield _heading(
             "Teacher checkpoints" + (" (* selected, + shortlisted)" if report.selected else "")
         )
-        yield from _table(report, table.MAIN, [*report.checkpoints, report.reference])
+        yield from _table(
+            report, table.main(report.reference), [*report.checkpoints, report.reference]
+        )
         yield _paragraph(wording.legend(report))
 
 
@@ -148,6 +152,14 @@ def _verdict(report: Report) -> Lines:
             yield Text(f"  {label:<20} {mean:9.2f}  {seeds}")
         yield _paragraph(wording.verdict_note(report, verdict))
         yield Text(verdict.signature)
+
+
+def _student(report: Report) -> Lines:
+    if student := report.student:
+        yield _heading("Student")
+        yield _paragraph(wording.student_summary(student))
+        for name, single, batched in [("", "batch 1", "batched"), *wording.speed_rows(student)]:
+            yield Text(f"  {name:<16} {single:<24} {batched}")
 
 
 def _phrase(text: str, chunk: int | None, coloured: bool) -> Text:

@@ -6,8 +6,10 @@ from pathlib import Path
 from teachsel.analysis.findings import Curves, Finding, check_findings
 from teachsel.analysis.intervals import paired_change
 from teachsel.analysis.stages import Boundary, find_stages
+from teachsel.settings.merging import stored_settings
 from teachsel.store.files import read_json
 from teachsel.store.records import (
+    Assessment,
     Checkpoint,
     Interval,
     Record,
@@ -18,10 +20,12 @@ from teachsel.store.records import (
     Word,
 )
 from teachsel.store.run_folder import (
+    DESCRIPTION,
     EXAMPLE_SOURCES,
     EXAMPLES,
     REFERENCE,
     SENTENCES,
+    SUMMARY,
     RunFolder,
     step_name,
 )
@@ -43,12 +47,18 @@ class Example(Record):
 
 
 class Report(Record):
-    """`checkpoints` are in step order, and `final_step` is where training ends or will end."""
+    """`checkpoints` are in step order, and `final_step` is where training ends or will end.
+
+    `held_out` says where the word order was measured: on "carved" or "given" pairs, or on "dev".
+    """
 
     run: str
     recipe: str | None
     languages: tuple[str | None, str | None]
     synthetic: bool
+    teacher: str | None
+    imported: bool
+    held_out: str | None
     final_step: int
     checkpoints: list[Checkpoint]
     reference: Reference
@@ -58,6 +68,7 @@ class Report(Record):
     trials: list[Trial]
     selected: Selected | None
     verdict: Verdict | None
+    student: Assessment | None
     seconds: dict[str, float | None]
     results: dict[str, str]
 
@@ -66,15 +77,19 @@ def load_report(run: str | PathLike[str]) -> Report:
     """The report of a run folder. It imports no torch, and takes no lock."""
     folder = RunFolder.open(Path(run))
     info, search, profiles = folder.info, folder.search, folder.profiles
-    corpus, reference = info.settings["corpus"], folder.reference or Reference()
+    settings, reference = stored_settings(info.settings), folder.reference or Reference()
+    summary, has_models = folder.result("data") / SUMMARY, info.kind != "translations"
     stages, boundaries = find_stages(profiles)
     profiles = [p.model_copy(update={"stage": n}) for p, n in zip(profiles, stages, strict=True)]
     return Report(
         run=str(run),
-        recipe=info.recipe if info.kind == "corpus" else None,
-        languages=(corpus["source"], corpus["target"]),
-        synthetic=bool(corpus["synthetic_pairs"]),
-        final_step=info.settings["teacher"]["steps"],
+        recipe=info.recipe if has_models else None,
+        languages=(settings.corpus.source, settings.corpus.target),
+        synthetic=bool(settings.corpus.synthetic_pairs),
+        teacher=settings.teacher.arch if has_models else None,
+        imported=info.kind == "imported",
+        held_out=read_json(summary).get("held_out", "carved") if summary.exists() else None,
+        final_step=folder.final_step,
         checkpoints=profiles,
         reference=reference,
         boundaries=boundaries,
@@ -83,6 +98,7 @@ def load_report(run: str | PathLike[str]) -> Report:
         trials=search.trials if search else [],
         selected=search.selected if search else None,
         verdict=folder.verdict,
+        student=folder.assessment,
         seconds=_seconds(folder),
         results=_results(folder, search.selected) if search and folder.published_is_current else {},
     )
@@ -117,7 +133,7 @@ def _seconds(folder: RunFolder) -> dict[str, float | None]:
     stages = {name: info.seconds.get(info.stages[stage]) for name, stage in _TIMED_STAGES.items()}
     models = {"teacher_updates": saved[-1] if saved else None, "student_updates": folder.student}
     updates = {
-        name: read_json(path / "model.json")["seconds"] if path else None
+        name: read_json(path / DESCRIPTION)["seconds"] if path else None
         for name, path in models.items()
     }
     return updates | stages

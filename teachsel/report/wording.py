@@ -4,7 +4,7 @@ import re
 
 from teachsel.analysis.stages import NAMES, Boundary
 from teachsel.report.value import Report
-from teachsel.store.records import Verdict
+from teachsel.store.records import Assessment, Verdict
 
 SEEN = {True: "yes", False: "no", None: "-"}
 _OUTCOMES = {
@@ -13,6 +13,12 @@ _OUTCOMES = {
     "no-difference": "Its student cannot be told from the final checkpoint's",
     "one-seed": "One seed cannot show whether its student beats the final checkpoint's",
 }
+_MEASURED_ON = {
+    "carved": "Word order, faults and lexicon are on held-out sentences, the rest on dev.",
+    "given": "Word order, faults and lexicon are on the unseen text you gave, the rest on dev.",
+    "dev": "Everything is on the dev set, as the teacher has seen all its training data.",
+}
+_METHODS = {"lrp": "layer-wise relevance propagation", "erasure": "erasing one token at a time"}
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -26,6 +32,8 @@ def title(report: Report) -> str:
     parts = [
         f"{source} to {target}" if source and target else None,
         f"recipe {report.recipe}" if report.recipe else "translations from files",
+        f"{report.teacher} teacher" if report.teacher not in (None, "transformer") else None,
+        "imported teacher" if report.imported else None,
         "synthetic data" if report.synthetic else None,
     ]
     return printable(f"{report.run}: {', '.join(filter(None, parts))}")
@@ -86,15 +94,47 @@ def boundary(found: Boundary) -> str:
 
 
 def legend(report: Report) -> str:
-    where = (
-        "Word order, faults and lexicon are on held-out sentences, the rest on dev. "
-        if report.recipe
-        else ""
-    )
-    text = (
-        f"{where}Higher FRS and lower Kendall distance mean an order closer to the source's. "
-        "LM is log10 probability per token, and ± is a 95% interval over sentences."
-    )
-    if orders := ", ".join(map(str, report.reference.lm_fallback_orders)):
-        text += f" The LMs of order {orders} use fallback discounts."
-    return text
+    reference, last = report.reference, report.checkpoints[-1]
+    sentences = [
+        _MEASURED_ON.get(report.held_out or ""),
+        "Higher FRS and lower Kendall distance mean an order closer to the source's.",
+        "LM is log10 probability per token, and ± is a 95% interval over sentences.",
+    ]
+    if reference.own_lm_units:
+        sentences.append(f"The LM is your own, and counts {reference.own_lm_units}.")
+    if orders := ", ".join(map(str, reference.lm_fallback_orders)):
+        sentences.append(f"The LMs of order {orders} use fallback discounts.")
+    if last.source_contribution is not None:
+        sentences.append(f"The source's share is by {_METHODS[last.contribution_method or 'lrp']}.")
+    return " ".join(filter(None, sentences))
+
+
+def student_summary(student: Assessment) -> str:
+    text = f"The {student.arch} student scores {student.dev_bleu:.2f} BLEU on dev."
+    if student.repeated_share is not None and student.reference_repeated_share is not None:
+        text += (
+            f" {student.repeated_share:.1%} of its words repeat the one before "
+            f"({student.reference_repeated_share:.1%} in the references)."
+        )
+    if student.length_error is not None:
+        text += f" A sentence's length is off by {student.length_error:.1%} on average."
+    if student.pairs_left_out:
+        text += f" {student.pairs_left_out:,} training pairs were too long for its upsampling."
+    return f"{text} Speeds are sentences a second, on {student.hardware}."
+
+
+def speed_rows(student: Assessment) -> list[tuple[str, str, str]]:
+    """Each system at batch 1 and batched, with the student's speed-up."""
+    own = student.speeds["student"]
+
+    def cell(rate: float, students: float, compared: bool) -> str:
+        return f"{rate:,.0f} (student {students / rate:.1f}x)" if compared else f"{rate:,.0f}"
+
+    return [
+        (
+            name,
+            cell(x.batch_1, own.batch_1, x is not own),
+            cell(x.batched, own.batched, x is not own),
+        )
+        for name, x in student.speeds.items()
+    ]

@@ -7,10 +7,22 @@ import numpy as np
 import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
+from teachsel.errors import TeachselError
 from teachsel.store.records import Search, Selected, Trial
 
 # Fixed, so that the trials do not depend on how many workers there are.
 _ROUND = 4
+
+
+def open_storage(where: Path | str) -> optuna.storages.BaseStorage:
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    if isinstance(where, Path):
+        return JournalStorage(JournalFileBackend(str(where)))
+    try:
+        return optuna.storages.RDBStorage(where)
+    except Exception as error:  # Each database driver has its own.
+        reason = str(error).partition("\n")[0]
+        raise TeachselError(f"Cannot open workers.storage: {reason}") from None
 
 
 def run_study(
@@ -18,15 +30,18 @@ def run_study(
     trials: int,
     score: Callable[[list[int]], list[float]],
     seed: int,
-    journal: Path,
+    storage: Path | str,
+    name: str = "teacher",
 ) -> Search:
     """`steps` ends with the final checkpoint. `score` gives each step's student's dev BLEU.
 
-    `journal` must be new. A study is resumed by replaying it, since `score` keeps its students.
+    `storage` is a new journal or a URL. A study is resumed by replaying it, since `score` keeps
+    its students.
     """
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    storage = JournalStorage(JournalFileBackend(str(journal)))
-    study = optuna.create_study(study_name="teacher", storage=storage, direction="maximize")
+    opened = open_storage(storage)
+    if name in optuna.get_all_study_names(opened):
+        optuna.delete_study(study_name=name, storage=opened)
+    study = optuna.create_study(study_name=name, storage=opened, direction="maximize")
     total = min(trials, len(steps))
     # The first round spans the shortlist, starting with the final checkpoint as the baseline.
     for place in np.linspace(len(steps) - 1, 0, min(total, _ROUND)).round():

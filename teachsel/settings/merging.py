@@ -29,6 +29,16 @@ def values_of(settings: Settings) -> dict[str, Any]:
     return flatten(settings.model_dump(mode="json"))
 
 
+def stored_settings(nested: Mapping[str, Any]) -> Settings:
+    """A run's settings. Those added since it was stored keep it working as it did."""
+    before = {name: x.before_additions() for name, x in Settings() if isinstance(x, Section)}
+    return build_settings(flatten(before) | flatten(nested))
+
+
+def changed(settings: Settings, values: Values) -> Settings:
+    return build_settings(values_of(settings) | dict(values))
+
+
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     """`name=value` texts. A value is TOML, or else a bare word."""
     values = {}
@@ -46,7 +56,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 def build_settings(values: Values) -> Settings:
     known = values_of(Settings())
     nested: dict[str, Any] = {section: {} for section in _SECTIONS}
-    for name, value in values.items():
+    for name, value in _with_tables_joined(values, known).items():
         if name not in known:
             (nearest,) = difflib.get_close_matches(name, known, n=1, cutoff=0)
             raise TeachselError(f"There is no setting {name!r}. Did you mean {nearest}?")
@@ -61,3 +71,13 @@ def build_settings(values: Values) -> Settings:
         reason = problem["msg"].removeprefix("Value error, ")
         where = f"Setting {name}{given}" if name else "Settings"
         raise TeachselError(f"{where}: {reason}.") from None
+
+
+def _with_tables_joined(values: Values, known: Values) -> dict[str, Any]:
+    """A name such as workers.slurm.partition sets one entry of a setting that is a table."""
+    joined = dict(values)
+    for name in values:
+        table, _, entry = name.rpartition(".")
+        if isinstance(known.get(table), dict):
+            joined[table] = {**joined.get(table, {}), entry: joined.pop(name)}
+    return joined

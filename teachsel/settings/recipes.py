@@ -15,7 +15,8 @@ _PACKAGE = Path(__file__).parents[1]
 _SHIPPED = next(
     path for path in (_PACKAGE / "recipes", _PACKAGE.parent / "recipes") if path.is_dir()
 )
-CORPUS_PATHS = ("corpus.train", "corpus.dev", "corpus.test")
+CORPUS_PATHS = ("corpus.train", "corpus.dev", "corpus.test", "corpus.held_out")
+_PATH_LISTS = ("corpus.extra", "corpus.bpe_codes", "corpus.sentencepiece", "analysis.lm")
 
 
 def _shipped() -> dict[str, Path]:
@@ -47,11 +48,18 @@ def load_recipe(name: str) -> dict[str, Any]:
         raise TeachselError(f"{path} is not UTF-8. Save the file as UTF-8.") from None
     except (tomllib.TOMLDecodeError, TeachselError) as error:
         raise TeachselError(f"{path}: {error}") from None
-    if "corpus.url" not in values:
-        values |= {
-            key: str(path.parent.resolve() / values[key]) for key in CORPUS_PATHS if key in values
-        }
-    return values
+    downloaded = {x: values[x] for x in CORPUS_PATHS if x in values and "corpus.url" in values}
+    return with_paths_from(path.parent.resolve(), values) | downloaded
+
+
+def with_paths_from(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
+    """With every path made absolute. A single path may stand for a list of one."""
+    single = (*CORPUS_PATHS, "fairseq.environment")
+    paths: dict[str, Any] = {x: str(folder / str(values[x])) for x in single if values.get(x)}
+    for name in filter(values.get, _PATH_LISTS):
+        several = values[name] if isinstance(values[name], list | tuple) else [values[name]]
+        paths[name] = [str(folder / str(path)) for path in several]
+    return values | paths
 
 
 def explain_recipe(name: str) -> str:

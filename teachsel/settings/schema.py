@@ -1,8 +1,10 @@
 """Every setting, with its type, its default and the text that `teachsel recipes NAME` prints."""
 
+import re
+import shlex
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 Count = Annotated[int, Field(ge=1)]
 Natural = Annotated[int, Field(ge=0)]
@@ -12,6 +14,7 @@ NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 # Language codes become parts of file names.
 Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
+OneOrTwoFiles = Annotated[list[str], Field(max_length=2)]
 Precision = Literal["float32", "bfloat16"]
 
 
@@ -19,30 +22,36 @@ def setting(default: Any, description: str) -> Any:
     return Field(default=default, description=description)
 
 
-def added(default: Any, description: str) -> Any:
-    """A setting that stored runs may lack. Its default must do what was done without it."""
-    return Field(default=default, description=description, json_schema_extra={"added": True})
+def added(default: Any, description: str, before: Any = ...) -> Any:
+    """A setting that stored runs may lack. `before`, or else the default, is what they did."""
+    extra = {"before": default if before is ... else before}
+    return Field(default=default, description=description, json_schema_extra=extra)
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    @classmethod
+    def before_additions(cls) -> dict[str, Any]:
+        extras = {name: field.json_schema_extra for name, field in cls.model_fields.items()}
+        return {name: extra["before"] for name, extra in extras.items() if isinstance(extra, dict)}
+
     def keyed(self) -> dict[str, Any]:
         """The values that results are keyed by. Adding a setting must not orphan stored ones."""
-        fields = type(self).model_fields
-        return {
-            name: value
-            for name, value in self.model_dump(mode="json").items()
-            if not (fields[name].json_schema_extra and value == fields[name].default)
-        }
+        before, values = self.before_additions(), self.model_dump(mode="json")
+        return {name: x for name, x in values.items() if name not in before or x != before[name]}
 
 
 class Corpus(Section):
     source: Language | None = setting(None, "Source language code.")
     target: Language | None = setting(None, "Target language code.")
-    train: str | None = setting(None, "Training corpus: a prefix or a TSV file.")
+    train: str | None = setting(None, "Training corpus: a prefix, a TSV file or a data-bin.")
     dev: str | None = setting(None, "Dev set. Unset: carved out of the training corpus.")
     test: str | None = setting(None, "Test set. Unset: carved out of the training corpus.")
+    held_out: str | None = added(None, "Unseen pairs for the analysis. Unset: carved out.")
+    extra: list[str] = added([], "More corpora, such as back-translations, for training only.")
+    bpe_codes: OneOrTwoFiles = added([], "A data-bin's subword-nmt codes: joint, or for each side.")
+    sentencepiece: OneOrTwoFiles = added([], "A data-bin's sentencepiece models, likewise.")
     columns: tuple[Count, Count] | None = setting(
         None, "Source and target columns of a TSV file, from 1. Unset: by header, or the first two."
     )
@@ -155,6 +164,9 @@ class Decoding(Section):
     beam: Count = setting(4, "The teacher's beam size.")
     length_penalty: float = setting(1.0, "Scores are divided by length to this power.")
     exact: bool = setting(False, "Decode in float32, with fairseq's limit of 200 tokens or more.")
+    prune: NonNegative = added(
+        1.0, "When distilling, drop hypotheses this many nats behind; 0 keeps all.", before=0.0
+    )
 
 
 class Scoring(Section):
@@ -170,6 +182,7 @@ class Analysis(Section):
         [], "Further scores for each checkpoint: ter, tokenized, compound-split."
     )
     examples: Natural = setting(3, "Sentences to follow through training.")
+    lm: list[str] = added([], "Your own KenLM models, ARPA or binary, in place of the built-in.")
 
 
 class Search(Section):
@@ -186,9 +199,39 @@ class Verdict(Section):
     seeds: Natural = setting(3, "Full students for each corpus; 0 skips the verdict.")
 
 
+class Fairseq(Section):
+    environment: str | None = setting(None, "A folder with bin/fairseq-train. Unset: use PATH.")
+    teacher_flags: str = setting("", "More flags for fairseq-train, when it trains the teacher.")
+    student_flags: str = setting("", "More flags for fairseq-train, when it trains a student.")
+    generate_flags: str = setting("", "More flags for fairseq-generate with a teacher.")
+
+    @field_validator("teacher_flags", "student_flags", "generate_flags")
+    @classmethod
+    def _quotes_are_closed(cls, flags: str) -> str:
+        shlex.split(flags)
+        return flags
+
+
+class Workers(Section):
+    backend: Literal["local", "slurm"] = setting(
+        "local", "Where profiles, shards and students run: on this machine, or as Slurm jobs."
+    )
+    most: Count | None = setting(None, "Most at once. Unset: each GPU, up to 8 cores, or all jobs.")
+    slurm: dict[str, str | int | bool] = setting(
+        {}, "submitit's options, such as partition or time."
+    )
+    storage: str | None = setting(None, "An Optuna storage URL. Unset: a journal in the run.")
+
+    @model_validator(mode="after")
+    def _no_password_is_stored(self) -> Self:
+        if re.search(r"://[^/@]*:.*@|[?&]passw(or)?d=", self.storage or ""):
+            raise ValueError("storage is saved in the run, so give its password in the environment")
+        return self
+
+
 class Settings(Section):
     description: str = setting("", "One line about the recipe.")
-    engine: Literal["native"] = setting("native", "What trains and decodes the models.")
+    engine: Literal["native", "fairseq"] = setting("native", "What trains and decodes the models.")
     device: str = setting("auto", "cpu, cuda or cuda:N. auto: a GPU if there is one.")
     precision: Literal["auto", "float32", "bfloat16"] = setting(
         "auto", "auto: bfloat16 where the hardware has instructions for it, else float32."
@@ -204,9 +247,20 @@ class Settings(Section):
     analysis: Analysis = Analysis()
     search: Search = Search()
     verdict: Verdict = Verdict()
+    fairseq: Fairseq = Fairseq()
+    workers: Workers = Workers()
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
         if self.teacher.arch == "decoder-only" and not self.data.joint_vocabulary:
             raise ValueError("a decoder-only teacher needs data.joint_vocabulary")
+        architectures = self.teacher.arch, self.student.arch
+        if self.engine == "fairseq" and architectures != ("transformer", "vanilla"):
+            raise ValueError("the fairseq engine has the transformer teacher and vanilla student")
+        if self.corpus.bpe_codes and self.corpus.sentencepiece:
+            raise ValueError("give subword-nmt codes or sentencepiece models, not both")
+        if any(
+            0 < x.learned_positions < self.data.max_length + 2 for x in (self.teacher, self.student)
+        ):
+            raise ValueError("learned_positions must be at least data.max_length + 2")
         return self

@@ -20,7 +20,7 @@ _NULL_PRIOR = 0.08
 _DIRICHLET = 0.01
 _TRAINING_PASSES = 4
 _UNIFORM = 1e-9
-_compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
+_compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})
 
 
 class Side(NamedTuple):
@@ -31,11 +31,22 @@ class Side(NamedTuple):
 
 
 class _Occurrences(NamedTuple):
-    """Target word w is at `places[starts[w]:starts[w + 1]]`, in the matching `sentences`."""
+    """Target word w occurs in `rows[starts[w]:starts[w + 1]]`.
+
+    A row has all that a pass needs, so that only the source's words are read out of order: where
+    the source starts, its length n, the word's position j, the target's length m, and its place.
+    """
 
     starts: Array
-    places: Array
-    sentences: Array
+    rows: Array
+
+
+class _Prior(NamedTuple):
+    """exp(±tension * i / n) for i from 1 to n, from `starts[n]` on."""
+
+    starts: Array
+    rising: Array
+    falling: Array
 
 
 class _Table(NamedTuple):
@@ -60,14 +71,14 @@ class Aligner:
     def train(cls, source: Side, target: Side, threads: int = 1) -> Self:
         """Every sentence needs at least one word on each side."""
         null = int(source.words.max(initial=0)) + 1
-        found = _Occurrences(*_index(*target, int(target.words.max(initial=0)) + 1))
-        starts, sources = _cooccurrences(source, found, null)
+        found = _Occurrences(*_index(source, target, int(target.words.max(initial=0)) + 1))
+        starts, sources = _cooccurrences(source.words, found, null)
         table = _Table(starts, sources, np.full(len(sources), _UNIFORM), null)
         tension = INITIAL_TENSION
         for training_pass in range(_TRAINING_PASSES):
             counts, distances = np.zeros(len(sources)), np.zeros(len(starts))
-            prior = _diagonal(source, tension)
-            _in_stripes(threads, _count, source, target, found, table, prior, counts, distances)
+            prior = _diagonal(source, target, tension)
+            _in_stripes(threads, _count, source.words, found, table, prior, counts, distances)
             if training_pass > 0:
                 lengths = np.diff(source.offsets), np.diff(target.offsets)
                 tension = fit_tension(tension, distances.sum(), *lengths)
@@ -79,10 +90,10 @@ class Aligner:
     def align(self, source: Side, target: Side) -> Array:
         """Each target token's source position, or -1. Ids below 0 are words never seen."""
         source = Side(np.where(source.words < 0, self.table.null + 1, source.words), source.offsets)
-        found = _Occurrences(*_index(*target, len(self.table.starts) - 1))
+        found = _Occurrences(*_index(source, target, len(self.table.starts) - 1))
         links = np.full(len(target.words), -1, np.int32)
-        prior = _diagonal(source, self.tension)
-        _in_stripes(self.threads, _choose, source, target, found, self.table, prior, links)
+        prior = _diagonal(source, target, self.tension)
+        _in_stripes(self.threads, _choose, source.words, found, self.table, prior, links)
         return links
 
 
@@ -92,91 +103,98 @@ def _in_stripes(threads: int, function: Callable[..., None], *arguments: Any) ->
         list(pool.map(lambda stripe: function(stripe, stripes, *arguments), range(stripes)))
 
 
-def _diagonal(source: Side, tension: float) -> tuple[Array, float]:
-    """exp(tension * i / n) for position i of each source sentence, and the tension."""
-    lengths = np.diff(source.offsets)
-    positions = np.arange(1, len(source.words) + 1) - np.repeat(source.offsets[:-1], lengths)
-    return np.exp(tension * (positions / np.repeat(lengths, lengths))), tension
+def _diagonal(source: Side, target: Side, tension: float) -> _Prior:
+    occurs = np.bincount(np.concatenate([np.diff(source.offsets), np.diff(target.offsets)])) > 0
+    lengths = np.arange(len(occurs)) * occurs
+    starts = np.cumsum(lengths) - lengths
+    positions = np.arange(1, lengths.sum() + 1) - np.repeat(starts, lengths)
+    rising = np.exp(tension * (positions / np.repeat(lengths, lengths)))
+    return _Prior(starts, rising, 1 / rising)
 
 
 @_compiled
-def _index(words: Array, offsets: Array, types: int) -> tuple[Array, Array, Array]:
+def _index(source: Side, target: Side, types: int) -> tuple[Array, Array]:
     starts = np.zeros(types + 1, np.int64)
-    for word in words:
+    for word in target.words:
         if word >= 0:
             starts[word + 1] += 1
     starts = np.cumsum(starts)
-    free = starts.copy()
-    places, sentences = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.int32)
-    for sentence in range(len(offsets) - 1):
-        for place in range(offsets[sentence], offsets[sentence + 1]):
-            word = words[place]
+    free, rows = starts.copy(), np.empty((starts[-1], 5), np.uint32)
+    for s in range(len(target.offsets) - 1):
+        first, n = source.offsets[s], source.offsets[s + 1] - source.offsets[s]
+        start, m = target.offsets[s], target.offsets[s + 1] - target.offsets[s]
+        for j in range(m):
+            word = target.words[start + j]
             if word >= 0:
-                places[free[word]], sentences[free[word]] = place, sentence
+                for column, value in enumerate((first, n, j, m, start + j)):
+                    rows[free[word], column] = value
                 free[word] += 1
-    return starts, places, sentences
+    return starts, rows
 
 
 @_compiled
-def _cooccurrences(source: Side, found: _Occurrences, null: int) -> tuple[Array, Array]:
+def _cooccurrences(source: Array, found: _Occurrences, null: int) -> tuple[Array, Array]:
     starts = np.zeros(len(found.starts), np.int64)
-    sources = [np.int32(null) for _ in range(0)]
-    last_seen_with = np.full(null, -1)
+    sources, count = np.empty(2 * null + 2, np.int32), 0
+    last_seen_with = np.full(null, -1, np.int32)
     for word in range(len(starts) - 1):
-        if found.starts[word] < found.starts[word + 1]:
-            sources.append(np.int32(null))
-        for sentence in found.sentences[found.starts[word] : found.starts[word + 1]]:
-            for other in source.words[source.offsets[sentence] : source.offsets[sentence + 1]]:
-                if last_seen_with[other] != word:
-                    last_seen_with[other] = word
-                    sources.append(np.int32(other))
-        starts[word + 1] = len(sources)
-    return starts, np.array(sources)
+        if len(sources) - count < null + 2:
+            sources = np.concatenate((sources, sources))
+        sources[count] = null
+        count += found.starts[word] < found.starts[word + 1]
+        for k in range(found.starts[word], found.starts[word + 1]):
+            first = found.rows[k, 0]
+            for place in range(first, first + found.rows[k, 1]):
+                # Written always and kept if new, as a branch here is seldom predicted.
+                other = sources[count] = source[place]
+                count += last_seen_with[other] != word
+                last_seen_with[other] = word
+        starts[word + 1] = count
+    return starts, sources[:count].copy()
 
 
 @numba.njit(inline="always")
 def _score(
-    words: Array, rising: Array, here: float, given: Array, null: int, scores: Array
+    source: Array, rows: Array, k: int, prior: _Prior, given: Array, null: int, scores: Array
 ) -> float:
     """Fill in the score of each source position, and return NULL's on the same scale."""
-    normaliser = 0.0
-    for i in range(len(words)):
+    first, n, j, m = rows[k, 0], rows[k, 1], rows[k, 2], rows[k, 3]
+    here, start = prior.starts[m] + j, np.uint64(prior.starts[n])
+    up, down, normaliser = prior.rising[here], prior.falling[here], 0.0
+    for i in range(np.uint64(n)):
         # exp(-tension * |i/n - j/m|), without an exponential for every pair.
-        closeness = min(rising[i], here) / max(rising[i], here)
+        closeness = min(prior.rising[start + i] * down, prior.falling[start + i] * up)
         normaliser += closeness
-        scores[i] = closeness * given[words[i]]
+        scores[i] = closeness * given[np.uint32(source[first + i])]
     return given[null] * normaliser * (_NULL_PRIOR / (1 - _NULL_PRIOR))
 
 
 @_compiled
 def _count(
-    stripe: int, stripes: int, source: Side, target: Side, found: _Occurrences, table: _Table,
-    prior: tuple[Array, float], counts: Array, distances: Array,
+    stripe: int, stripes: int, source: Array, found: _Occurrences, table: _Table, prior: _Prior,
+    counts: Array, distances: Array,
 ) -> None:  # fmt: skip
     """Expected counts, and for each target word its links' expected distance from the diagonal."""
-    rising, tension = prior
     given, expected = np.zeros(table.null + 1), np.zeros(table.null + 1)
-    scores = np.empty(np.diff(source.offsets).max())
+    scores, rows = np.empty(len(prior.starts)), found.rows
     for word in range(stripe, len(table.starts) - 1, stripes):
         cells = range(table.starts[word], table.starts[word + 1])
         for cell in cells:
             given[table.sources[cell]] = table.probabilities[cell]
         distance = 0.0
         for k in range(found.starts[word], found.starts[word + 1]):
-            sentence = found.sentences[k]
-            first, end = source.offsets[sentence], source.offsets[sentence + 1]
-            words = source.words[first:end]
-            j = found.places[k] - target.offsets[sentence]
-            m = target.offsets[sentence + 1] - target.offsets[sentence]
-            here = np.exp(tension * ((j + 1) / m))
-            unaligned = _score(words, rising[first:end], here, given, table.null, scores)
-            share = 1 / (unaligned + scores[: len(words)].sum())
-            expected[table.null] += unaligned * share
+            unaligned = total = _score(source, rows, k, prior, given, table.null, scores)
+            first, n = rows[k, 0], np.uint64(rows[k, 1])
             # fast_align counts j from 0 here and from 1 elsewhere. Matching it needs the same.
-            step, place = 1 / len(words), j / m
-            for i in range(len(words)):
-                expected[words[i]] += scores[i] * share
-                distance += scores[i] * share * abs((i + 1) * step - place)
+            step, place, spread = 1 / n, rows[k, 2] / rows[k, 3], 0.0
+            for i in range(n):
+                total += scores[i]
+                spread += scores[i] * abs((i + 1.0) * step - place)
+            share = 1 / total
+            distance += spread * share
+            expected[table.null] += unaligned * share
+            for i in range(n):
+                expected[np.uint32(source[first + i])] += scores[i] * share
         distances[word] = distance
         for cell in cells:
             counts[cell] = expected[table.sources[cell]]
@@ -185,24 +203,17 @@ def _count(
 
 @_compiled
 def _choose(
-    stripe: int, stripes: int, source: Side, target: Side, found: _Occurrences, table: _Table,
-    prior: tuple[Array, float], links: Array,
+    stripe: int, stripes: int, source: Array, found: _Occurrences, table: _Table, prior: _Prior,
+    links: Array,
 ) -> None:  # fmt: skip
-    rising, tension = prior
-    given = np.zeros(table.null + 2)
-    scores = np.empty(np.diff(source.offsets).max())
+    given, scores, rows = np.zeros(table.null + 2), np.empty(len(prior.starts)), found.rows
     for word in range(stripe, len(table.starts) - 1, stripes):
         cells = slice(table.starts[word], table.starts[word + 1])
         given[table.sources[cells]] = table.probabilities[cells]
         for k in range(found.starts[word], found.starts[word + 1]):
-            sentence = found.sentences[k]
-            first, end = source.offsets[sentence], source.offsets[sentence + 1]
-            j = found.places[k] - target.offsets[sentence]
-            m = target.offsets[sentence + 1] - target.offsets[sentence]
-            here = np.exp(tension * ((j + 1) / m))
-            words = source.words[first:end]
-            best = _score(words, rising[first:end], here, given, table.null, scores)
-            for i in range(len(words)):
+            best, choice = _score(source, rows, k, prior, given, table.null, scores), -1
+            for i in range(rows[k, 1]):
                 if scores[i] > best:
-                    best, links[found.places[k]] = scores[i], i
+                    best, choice = scores[i], i
+            links[rows[k, 4]] = choice
         given[table.sources[cells]] = 0

@@ -35,26 +35,29 @@ class NgramModels:
     """Sentence s is `tokens[offsets[s]:offsets[s + 1]]`. A token below 0 is unknown."""
 
     def __init__(self, tokens: Array, offsets: Array, highest_order: int) -> None:
-        seen, first_places = np.unique(tokens, return_index=True)
+        first_places = np.full(tokens.max(initial=0) + 1, len(tokens))
+        np.minimum.at(first_places, tokens, np.arange(len(tokens)))
+        seen = np.flatnonzero(first_places < len(tokens))
         # lmplz numbers words as they appear, which decides `_last_ngram`.
-        self.tokens = seen[np.argsort(first_places)]
+        self.tokens = seen[np.argsort(first_places[seen])]
         self.size = len(SYMBOLS) + len(seen)
-        self._ids = np.full(tokens.max(initial=0) + 2, _UNKNOWN)
+        self._ids = np.full(tokens.max(initial=0) + 2, _UNKNOWN, np.int32)
         self._ids[self.tokens] = np.arange(len(SYMBOLS), self.size)
         words = ids = self._wrap(tokens, offsets)
-        everything = np.arange(self.size)
+        everything = np.arange(self.size, dtype=np.int32)
         counts = np.bincount(words, minlength=self.size)
         counts[_START] = 0
         self._tables = {1: _Table(everything, counts, 0 * everything, everything)}
         for n in range(2, highest_order + 1):
             places, keys = self._extend(ids, words)
-            keys, ranks, counts = np.unique(keys, return_inverse=True, return_counts=True)
-            suffixes = np.empty_like(keys)
-            suffixes[ranks] = ids[places]
+            keys, places = _sorted_together(keys, places)
+            is_first = np.append(True, keys[1:] != keys[:-1])[: len(keys)]
+            firsts = np.flatnonzero(is_first)
+            keys, counts = keys[firsts], np.diff(firsts, append=len(places)).astype(np.int32)
             first_words = self._tables[n - 1].first_words[keys // self.size]
-            self._tables[n] = _Table(keys, counts, suffixes, first_words)
-            ids = np.full(len(words), -1)
-            ids[places] = ranks
+            self._tables[n] = _Table(keys, counts, ids[places[firsts]], first_words)
+            ids = np.full(len(words), -1, np.int32)
+            ids[places] = np.cumsum(is_first, dtype=np.int32) - 1
         self._estimates: dict[tuple[int, bool], _Estimate] = {}
 
     def score(self, tokens: Array, offsets: Array, order: int) -> Array:
@@ -93,7 +96,7 @@ class NgramModels:
     def _extend(self, ids: Array, words: Array) -> tuple[Array, Array]:
         """Where a known n-gram is followed by a word of its sentence, and the longer one's key."""
         places = np.flatnonzero((ids[:-1] >= 0) & (words[1:] != _START)) + 1
-        return places, ids[places - 1] * self.size + words[places]
+        return places, ids[places - 1].astype(np.int64) * self.size + words[places]
 
     def _estimate(self, n: int, order: int) -> _Estimate:
         """Below a model's own order, the estimate is the same for every model."""
@@ -131,6 +134,17 @@ class NgramModels:
         table = self._tables[n]
         longer = np.flatnonzero(np.isin(table.suffixes, self._last_ngram(n - 1)))
         return longer[np.argsort(table.first_words[longer])[-1:]]
+
+
+def _sorted_together(keys: Array, places: Array) -> tuple[Array, Array]:
+    """In the order of `keys`. Packed in one number they sort several times as fast."""
+    bits = int(places.max(initial=0)).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 64:
+        order = np.argsort(keys)
+        return keys[order], places[order]
+    packed = ((keys << bits) | places).view(np.uint64)
+    packed.sort()
+    return (packed >> bits).view(np.int64), (packed & (2**bits - 1)).view(np.int64)
 
 
 def _discounts(counts: Array) -> list[float] | None:

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
+from teachsel.errors import TeachselError
 from teachsel.store.files import read_json, write_json
 
 
@@ -14,13 +15,17 @@ class Record(BaseModel):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        return cls.model_validate(read_json(path))
+        try:
+            return cls.model_validate(read_json(path))
+        except ValidationError:
+            raise TeachselError(f"{path} is damaged. Restore it from a copy.") from None
 
     @classmethod
     def load_if_present(cls, path: Path) -> Self | None:
         return cls.load(path) if path.exists() else None
 
 
+_WORDS = ("signature", "contribution_method", "own_lm_units")
 Interval = tuple[float, float]
 # A word of an example, and the number of the source chunk that it is aligned with.
 Word = tuple[str, int | None]
@@ -42,6 +47,9 @@ class TextProfile(Record):
     repeated_share: float | None = None
     unaligned_share: float | None = None
 
+    def interval(self, measure: str) -> Interval | None:
+        return getattr(self, f"{measure}_interval", None)
+
     def numbers(self) -> dict[str, float | None]:
         """Every measure under a flat name, such as "frs", "frs_interval.low" or "lm.5"."""
         flat: dict[str, float | None] = {}
@@ -50,13 +58,21 @@ class TextProfile(Record):
                 value = dict(zip(("low", "high"), value or (None, None), strict=True))
             if isinstance(value, dict):
                 flat |= {f"{name}.{key}": inner for key, inner in value.items()}
-            elif not isinstance(value, str | list):
+            elif not isinstance(value, list) and name not in _WORDS:
                 flat[name] = value
         return flat
 
 
 class Reference(TextProfile):
+    """`own_lm_units` are what the user's language models count, if the scores are theirs."""
+
     lm_fallback_orders: list[int] = Field(default_factory=list)
+    own_lm_units: str | None = None
+
+    @property
+    def lm_order(self) -> str:
+        """The highest that was measured."""
+        return max((order for order, x in self.lm.items() if x is not None), key=int, default="5")
 
 
 class Checkpoint(TextProfile):
@@ -105,3 +121,24 @@ class Verdict(Record):
     seeds: int
     signature: str
     bleu_by_seed: dict[str, list[float]]
+
+
+class Speed(Record):
+    """Sentences a second."""
+
+    batch_1: float
+    batched: float
+
+
+class Assessment(Record):
+    """A student on the dev set. `speeds` has "student", "teacher greedy" and "teacher beam N"."""
+
+    arch: str
+    dev_bleu: float
+    repeated_share: float | None
+    reference_repeated_share: float | None
+    length_error: float | None
+    length_ratio: float | None
+    pairs_left_out: int
+    hardware: str
+    speeds: dict[str, Speed]

@@ -1,5 +1,6 @@
 """The run folder: run.json, and where each stage's current result lies."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,18 +12,25 @@ from filelock import FileLock, Timeout
 from pydantic import Field, ValidationError
 
 from teachsel.errors import TeachselError
-from teachsel.store.files import read_json, staging_path
-from teachsel.store.records import Checkpoint, Record, Reference, Search, Verdict
+from teachsel.store.files import make_key, read_json, staging_path
+from teachsel.store.records import Assessment, Checkpoint, Record, Reference, Search, Verdict
 
 FORMAT_VERSION = 1
 METRICS, SEARCH, VERDICT = "metrics.json", "search.json", "verdict.json"
 REFERENCE, SENTENCES, EXAMPLES = "reference", "sentences.json", "examples.json"
 EXAMPLE_SOURCES = "source-examples.json"
-MANIFEST = "manifest.json"
+MANIFEST, SUMMARY, DESCRIPTION = "manifest.json", "summary.json", "model.json"
+ASSESSMENT = "student.json"
+_STAGES = {"data", "teacher", "distilled", "profile", "search", "verdict"}
 _LOCK = ".lock"
 _PACKAGES = ("teachsel", "torch", "numpy", "numba", "optuna", "sacrebleu", "sentencepiece")
-# What a run starts from: a corpus to train on, or another toolkit's translations.
-Kind = Literal["corpus", "translations"]
+# What a run starts from: a corpus to train on, or another toolkit's checkpoints or translations.
+Kind = Literal["corpus", "imported", "translations"]
+_HOLDINGS = {
+    "corpus": "a corpus and its models",
+    "imported": "an imported teacher, so name it alone to go on with it",
+    "translations": "profiles but no models",
+}
 
 
 class RunInfo(Record):
@@ -36,6 +44,12 @@ class RunInfo(Record):
     stages: dict[str, str]
     # By key, so that going back to earlier settings brings their times back too.
     seconds: dict[str, float] = Field(default_factory=dict)
+
+    @property
+    def is_whole(self) -> bool:
+        """Keys become paths, so they must be plain names."""
+        plain = all(re.fullmatch(r"\w[\w-]*", key) for key in self.stages.values())
+        return plain and set(self.stages) >= _STAGES
 
 
 def installed_versions() -> dict[str, str]:
@@ -55,10 +69,10 @@ def is_run(path: Path) -> bool:
     return (path / "run.json").is_file()
 
 
-def check_usable(path: Path, kind: Kind) -> None:
+def check_usable(path: Path, *kinds: Kind) -> None:
     """A run only goes where it can overwrite nothing."""
-    if is_run(path) and RunFolder.open(path).info.kind != kind:
-        held = "a corpus and its models" if kind == "translations" else "profiles but no models"
+    if is_run(path) and (kind := RunFolder.open(path).info.kind) not in kinds:
+        held = _HOLDINGS[kind]
         raise TeachselError(f"{path} holds {held}. This command needs another run folder.")
     ours = {path / _LOCK, staging_path(path / "run.json")}
     if path.exists() and not is_run(path) and (path.is_file() or set(path.iterdir()) - ours):
@@ -88,7 +102,7 @@ class RunFolder:
             info = RunInfo.model_validate(read_json(path / "run.json"))
         except ValidationError:
             info = None
-        if info is None or info.format != FORMAT_VERSION:
+        if info is None or info.format != FORMAT_VERSION or not info.is_whole:
             raise TeachselError(f"{path / 'run.json'} is not a run that this teachsel can read.")
         return cls(path, info)
 
@@ -97,6 +111,10 @@ class RunFolder:
 
     def result(self, stage: str) -> Path:
         return self.path / stage / self.info.stages[stage]
+
+    @property
+    def final_step(self) -> int:
+        return self.info.settings["teacher"]["steps"]
 
     @property
     def checkpoints(self) -> dict[int, Path]:
@@ -122,6 +140,17 @@ class RunFolder:
     @property
     def student(self) -> Path | None:
         return self.result("students") if "students" in self.info.stages else None
+
+    @property
+    def assessed(self) -> Path:
+        """Where the student's measures lie. They compare it with the teacher."""
+        stages = self.info.stages
+        key = make_key("student", 1, stages.get("students"), stages["distilled"])
+        return self.path / "assessments" / key
+
+    @property
+    def assessment(self) -> Assessment | None:
+        return Assessment.load_if_present(self.assessed / ASSESSMENT)
 
     @property
     def published(self) -> Path:

@@ -33,11 +33,13 @@ class MasterWeights:
             view.copy_(weights[name])
         self.working.copy_(self.master)
 
-    def add_gradient(self, loss: Tensor, first: bool) -> None:
+    def clear_gradient(self) -> None:
+        self.gradient.zero_()
+
+    def add_gradient(self, loss: Tensor) -> None:
         parameters = list(self.parameters.values())
         gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
-        add = torch._foreach_copy_ if first else torch._foreach_add_
-        add(self._gradient_views, gradients)
+        torch._foreach_add_(self._gradient_views, gradients)
 
     def update(self, step: int, rate: float, tokens: int) -> None:
         """Take one step along the summed gradient of `tokens` tokens."""

@@ -8,9 +8,13 @@ _CHECKPOINT_SHARES = (0.005, 0.01, 0.02, 0.04, 0.06, 0.1, 0.15, 0.2, 0.3, 0.4, 0
 _STEPS_PER_VALIDATION, _MOST_VALIDATIONS = 500, 10
 
 
+def warmup_steps(settings: Training) -> int:
+    return settings.warmup or max(1, round(settings.steps * _WARMUP_SHARE))
+
+
 def learning_rate(settings: Training, step: int) -> float:
     """The rate of update `step`, counted from 1."""
-    warmup = settings.warmup or max(1, round(settings.steps * _WARMUP_SHARE))
+    warmup = warmup_steps(settings)
     if step <= warmup:
         return settings.learning_rate * step / warmup
     if settings.decay == "linear":
@@ -25,9 +29,12 @@ def checkpoint_steps(settings: Teacher) -> list[int]:
     return sorted({step for step in steps if 0 < step < settings.steps} | {settings.steps})
 
 
+def averaging_interval(settings: Training) -> int:
+    return max(1, settings.steps // 100)
+
+
 def averaged_steps(settings: Student) -> list[int]:
-    spacing = max(1, settings.steps // 100)
-    return sorted(range(settings.steps, 0, -spacing)[: settings.average])
+    return sorted(range(settings.steps, 0, -averaging_interval(settings))[: settings.average])
 
 
 def validation_steps(settings: Student) -> list[int]:

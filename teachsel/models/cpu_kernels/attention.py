@@ -14,6 +14,7 @@ from teachsel.models.cpu_kernels.numbers import as_array, exp, helper, kernel, n
 from teachsel.models.packing import Layout
 
 Array = np.ndarray
+_SEQUENCES_PER_TASK = 32
 
 
 @helper
@@ -82,8 +83,13 @@ def _mix(weights: Array, rows: Array) -> Array:
 @helper
 def _weights(queries: Array, keys: Array, causal: bool) -> Array:
     weights = _dots(queries, keys)
+    _softmax(weights, np.float32(queries.shape[2] ** -0.5), causal)
+    return weights
+
+
+@helper
+def _softmax(weights: Array, scale: Any, causal: bool) -> None:
     heads, count, terms = weights.shape
-    scale = np.float32(queries.shape[2] ** -0.5)
     for h in range(heads):
         for i in range(count):
             peak = weights[h, i, 0]
@@ -102,7 +108,6 @@ def _weights(queries: Array, keys: Array, causal: bool) -> Array:
                 total += weights[h, i, j]
             for j in range(terms):
                 weights[h, i, j] = weights[h, i, j] / total if j < visible else np.float32(0)
-    return weights
 
 
 @helper
@@ -130,6 +135,39 @@ def _forward(
 
 
 @kernel
+def _forward_one_query(q: Array, kv: Array, k_rows: Array, k_lengths: Array, out: Array) -> None:
+    """A decoding step reads each key once, so gathering them first would double its work."""
+    _, heads, size = q.shape
+    for block in prange(-(-len(k_lengths) // _SEQUENCES_PER_TASK)):
+        scores = np.empty(heads * k_rows.shape[1], np.float32)
+        query, mixed = np.empty((heads, size), np.float32), np.empty((heads, size), np.float32)
+        first = block * _SEQUENCES_PER_TASK
+        for s in range(first, min(first + _SEQUENCES_PER_TASK, len(k_lengths))):
+            terms = k_lengths[s]
+            for h in range(heads):
+                for c in range(size):
+                    query[h, c], mixed[h, c] = widen(q[s, h, c]), 0
+            for j in range(terms):
+                row = k_rows[s, j]
+                for h in range(heads):
+                    dot = np.float32(0)
+                    for c in range(size):
+                        dot += query[h, c] * widen(kv[row, h, c])
+                    scores[h * terms + j] = dot
+            weights = scores[: heads * terms].reshape(heads, 1, terms)
+            _softmax(weights, np.float32(size**-0.5), False)
+            for j in range(terms):
+                row = k_rows[s, j]
+                for h in range(heads):
+                    weight = weights[h, 0, j]
+                    for c in range(size):
+                        mixed[h, c] += weight * widen(kv[row, heads + h, c])
+            for h in range(heads):
+                for c in range(size):
+                    out[s, h, c] = narrow(mixed[h, c], out)
+
+
+@kernel
 def _backward(
     q: Array, kv: Array, q_rows: Array, q_lengths: Array, k_rows: Array, k_lengths: Array,
     causal: bool, d_out: Array, d_q: Array, d_kv: Array,
@@ -150,6 +188,24 @@ def _by_head(size: int, *tensors: Tensor) -> list[Array]:
     return [as_array(tensor).reshape(len(tensor), -1, size) for tensor in tensors]
 
 
+def _arguments(q: Tensor, kv: Tensor, queries: Layout, keys: Layout, size: int) -> list[Array]:
+    layouts = (queries.rows, queries.lengths, keys.rows, keys.lengths)
+    return [*_by_head(size, q, kv), *map(as_array, layouts)]
+
+
+def attention_output(
+    q: Tensor, kv: Tensor, queries: Layout, keys: Layout, heads: int, causal: bool
+) -> Tensor:
+    """Without a gradient."""
+    size, out = q.shape[1] // heads, torch.zeros_like(q)
+    arrays = _arguments(q, kv, queries, keys, size)
+    if queries.rows.shape[1] == 1:
+        _forward_one_query(*arrays[:2], *arrays[4:], *_by_head(size, out))
+    else:
+        _forward(*arrays, causal, *_by_head(size, out))
+    return out
+
+
 class PackedAttention(torch.autograd.Function):
     """The gradient needs each key row to belong to one sequence, as it does in training."""
 
@@ -157,13 +213,10 @@ class PackedAttention(torch.autograd.Function):
     def forward(
         ctx: Any, q: Tensor, kv: Tensor, queries: Layout, keys: Layout, heads: int, causal: bool
     ) -> Tensor:
-        layouts = (queries.rows, queries.lengths, keys.rows, keys.lengths)
         ctx.size = q.shape[1] // heads
-        ctx.arguments = (*_by_head(ctx.size, q, kv), *map(as_array, layouts), causal)
+        ctx.arguments = (*_arguments(q, kv, queries, keys, ctx.size), causal)
         ctx.save_for_backward(q, kv)
-        out = torch.zeros_like(q)
-        _forward(*ctx.arguments, *_by_head(ctx.size, out))
-        return out
+        return attention_output(q, kv, queries, keys, heads, causal)
 
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:

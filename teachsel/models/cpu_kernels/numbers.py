@@ -9,7 +9,7 @@ from numba.extending import overload
 
 # Reordered sums vectorise. Infinities and NaN keep their meaning.
 FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
-kernel = numba.njit(cache=True, parallel=True, fastmath=FAST_MATH, error_model="numpy")
+kernel = numba.njit(cache=True, nogil=True, parallel=True, fastmath=FAST_MATH, error_model="numpy")
 helper = numba.njit(forceinline=True, fastmath=FAST_MATH, error_model="numpy")
 
 

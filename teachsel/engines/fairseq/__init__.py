@@ -1,0 +1,1 @@
+"""fairseq's files, read and written without fairseq, and its commands as an engine."""
