@@ -16,7 +16,7 @@ from teachsel.analysis.aligned import FixedAligner
 from teachsel.analysis.reordering import sentence_scores
 from teachsel.analysis.tokenizers import choose_tokenizer
 from teachsel.corpus.dataset import Dataset
-from teachsel.formats.text import read_written_lines
+from teachsel.formats.text import read_lines
 from teachsel.store.run_folder import RunFolder, step_name
 
 TENSIONS = (0.1, 4, 14)
@@ -41,9 +41,7 @@ def study(path):
     tokenizers = tuple(map(choose_tokenizer, report.languages, training))
     sources = data.joined("held-out", "source")
     steps = [next(p.step for p in report.checkpoints if p.stage == 3), report.final_step]
-    texts = [
-        read_written_lines(run.result("profile") / step_name(s) / "held-out.txt") for s in steps
-    ]
+    texts = [read_lines(run.result("profile") / step_name(s) / "held-out.txt") for s in steps]
 
     def show(name, aligners):
         early, late = (frs(a, sources, text) for a, text in zip(aligners, texts, strict=True))
