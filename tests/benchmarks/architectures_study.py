@@ -32,7 +32,9 @@ CURVES = {"BLEU": "bleu", "5-gram LM score": "lm.5", "Fuzzy reordering score": "
 
 def teachers(corpus, work):
     options = {"source": "en", "target": "ja", "dev": corpus / "dev", "test": corpus / "test"}
-    figure, panels = plt.subplots(1, len(CURVES), figsize=(11, 3.2), layout="constrained")
+    figure, panels = plt.subplots(
+        1, len(CURVES), figsize=(11, 3.2), sharex=True, layout="constrained"
+    )
     for arch, changes in TEACHERS.items():
         overrides = {"teacher.arch": arch, "decoding.prune": 0, **changes}
         if not (work / arch).exists():
@@ -85,6 +87,7 @@ def students(work):
             f"step {report.selected.steps} {verdict.selected_bleu:.2f}",
         )
         print(f"  repeated {student.repeated_share:.1%} length error {student.length_error:.1%}")
+        print(f"  length ratio {student.length_ratio:.2f}")
     data = RunFolder.open(work / "ctc").result("data")
     source, references = (read_lines(data / f"test.{side}") for side in ("source", "target"))
     final = RunFolder.open(work / "ctc").final_step
@@ -106,16 +109,17 @@ def students(work):
         print(name, f"final {Scorer(references, 'none').bleu(lines).score:.2f}")
 
 
-def glancing_over_time(work):
+def longer_training(work):
     """On the demo's references, where training to convergence is cheap."""
     run = teachsel.prepare(recipe="demo", out=work / "demo")
-    for steps, arch in product((600, 2400), ("vanilla", "glat")):
-        overrides = {"student.arch": arch, "student.steps": steps}
+    kinds = ("vanilla", False), ("glat", False), ("ctc", False), ("ctc", True)
+    for steps, (arch, glancing) in product((600, 2400), kinds):
+        overrides = {"student.arch": arch, "student.glancing": glancing, "student.steps": steps}
         teachsel.train_student(run, references=True, overrides=overrides)
-        print(arch, steps, f"dev BLEU {teachsel.load_report(run).student.dev_bleu:.1f}")
+        print(overrides, f"dev BLEU {teachsel.load_report(run).student.dev_bleu:.1f}")
 
 
 if __name__ == "__main__":
     teachers(*map(Path, sys.argv[1:]))
     students(Path(sys.argv[2]))
-    glancing_over_time(Path(sys.argv[2]))
+    longer_training(Path(sys.argv[2]))
