@@ -8,6 +8,7 @@ from helpers import DEVICES, make_model, random_sentences, settings_for
 
 from teachsel import TeachselError
 from teachsel.engines.model_folder import average_weights
+from teachsel.interrupts import handled_by
 from teachsel.settings.schema import Student, Teacher
 from teachsel.training.batches import batches
 from teachsel.training.schedule import averaged_steps, checkpoint_steps, learning_rate
@@ -124,7 +125,8 @@ def test_an_interrupt_waits_for_the_update_and_saves_it(tmp_path, monkeypatch):
         add(loss)
 
     monkeypatch.setattr(stopped.optimizer, "add_gradient", interrupted_in_step_7)
-    with pytest.raises(KeyboardInterrupt):
+    # A process that starts in the background inherits an ignored SIGINT.
+    with handled_by(signal.default_int_handler), pytest.raises(KeyboardInterrupt):
         list(stopped.train("", [20], tmp_path / "state"))
     assert list(resumed.train("", [7, 20], tmp_path / "state")) == [7, 20]
     list(whole.train("", [20], tmp_path / "whole"))
