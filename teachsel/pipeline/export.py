@@ -23,13 +23,14 @@ from teachsel.pipeline.exporting import exporting, replaceable_files
 from teachsel.pipeline.locating import chosen_step, teacher_folder
 from teachsel.pipeline.prepare import open_run
 from teachsel.store.files import read_json
-from teachsel.store.run_folder import DESCRIPTION, MANIFEST
+from teachsel.store.run_folder import DESCRIPTION, MANIFEST, RunFolder, is_run
 
 
 def export_fairseq(
     run: StrPath, out: StrPath, *, step: int | None = None, device: str | None = None
 ) -> Path:
     """Write a run's distilled corpus as a data-bin, or a model folder as a checkpoint."""
+    _refuse_own_results(Path(out))
     if Path(run, DESCRIPTION).is_file():
         return _export_checkpoint(Path(run), Path(out))
     replaceable_files(Path(out))
@@ -42,6 +43,7 @@ def export_fairseq(
 
 def export_ctranslate2(model: StrPath, out: StrPath, *, step: int | None = None) -> Path:
     """Write a Transformer teacher and its tokeniser. A run stands for its selected checkpoint."""
+    _refuse_own_results(Path(out))
     require_extra("ctranslate2", "This export")
     from teachsel.engines.ctranslate2 import write_model
 
@@ -52,6 +54,14 @@ def export_ctranslate2(model: StrPath, out: StrPath, *, step: int | None = None)
         write_model(teacher, folder)
         _write_tokenizer(teacher.vocabularies, folder)
     return Path(out)
+
+
+def _refuse_own_results(out: Path) -> None:
+    """An imported model and a run's result have manifests too, and would pass for old exports."""
+    place = out.resolve()
+    is_result = is_run(place.parent) and place == RunFolder.open(place.parent).published
+    if is_result or (place / DESCRIPTION).exists():
+        raise TeachselError(f"{out} holds a model or a run's result. Give a new or empty folder.")
 
 
 def _write_data_bin(experiment: Experiment, distilled: Dataset, folder: Path) -> None:
