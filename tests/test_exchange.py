@@ -403,10 +403,12 @@ def test_a_binary_kenlm_model_of_subwords_scores_another_toolkits_output(tmp_pat
     assert report.checkpoints[0].lm["5"] == pytest.approx(expected)
 
 
-def test_an_export_never_replaces_a_model_or_a_runs_result(state, import_, run, cli):
+def test_an_export_never_replaces_a_model_or_a_runs_result(state, import_, exported, run, cli):
     model = import_(state)
     shutil.rmtree(run / "selected/student")
     for kind in ("fairseq", "ctranslate2"):
         for out in (model, run / "selected"):
             assert "holds a model" in cli("export", kind, model, "-o", out, code=2).err
+    with pytest.raises(TeachselError, match="of its run"):
+        teachsel.import_fairseq(model.with_suffix(".pt"), exported / "bin", out=run / "selected")
     assert (model / "model.safetensors").exists() and (run / "selected/train.de").exists()

@@ -23,14 +23,14 @@ from teachsel.pipeline.exporting import exporting, replaceable_files
 from teachsel.pipeline.locating import chosen_step, teacher_folder
 from teachsel.pipeline.prepare import open_run
 from teachsel.store.files import read_json
-from teachsel.store.run_folder import DESCRIPTION, MANIFEST, RunFolder, is_run
+from teachsel.store.run_folder import DESCRIPTION, MANIFEST
 
 
 def export_fairseq(
     run: StrPath, out: StrPath, *, step: int | None = None, device: str | None = None
 ) -> Path:
     """Write a run's distilled corpus as a data-bin, or a model folder as a checkpoint."""
-    _refuse_own_results(Path(out))
+    _refuse_model_folder(Path(out))
     if Path(run, DESCRIPTION).is_file():
         return _export_checkpoint(Path(run), Path(out))
     replaceable_files(Path(out))
@@ -43,7 +43,7 @@ def export_fairseq(
 
 def export_ctranslate2(model: StrPath, out: StrPath, *, step: int | None = None) -> Path:
     """Write a Transformer teacher and its tokeniser. A run stands for its selected checkpoint."""
-    _refuse_own_results(Path(out))
+    _refuse_model_folder(Path(out))
     require_extra("ctranslate2", "This export")
     from teachsel.engines.ctranslate2 import write_model
 
@@ -56,12 +56,10 @@ def export_ctranslate2(model: StrPath, out: StrPath, *, step: int | None = None)
     return Path(out)
 
 
-def _refuse_own_results(out: Path) -> None:
-    """An imported model and a run's result have manifests too, and would pass for old exports."""
-    place = out.resolve()
-    is_result = is_run(place.parent) and place == RunFolder.open(place.parent).published
-    if is_result or (place / DESCRIPTION).exists():
-        raise TeachselError(f"{out} holds a model or a run's result. Give a new or empty folder.")
+def _refuse_model_folder(out: Path) -> None:
+    """An imported model has a manifest too, and would pass for an earlier export."""
+    if (out / DESCRIPTION).exists():
+        raise TeachselError(f"{out} holds a model. Give a new or empty folder.")
 
 
 def _write_data_bin(experiment: Experiment, distilled: Dataset, folder: Path) -> None:

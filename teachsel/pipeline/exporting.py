@@ -9,7 +9,7 @@ from typing import Any
 
 from teachsel.errors import TeachselError
 from teachsel.store.files import checked, file_hash, read_json, write_json, writing
-from teachsel.store.run_folder import MANIFEST
+from teachsel.store.run_folder import MANIFEST, RunFolder, is_run
 
 
 def export_files(copies: dict[Path, Path], manifest: Path, facts: dict[str, Any]) -> None:
@@ -26,6 +26,9 @@ def replaceable_files(out: Path) -> list[Path]:
     """What the folder `out` holds, if it is new or empty or an unchanged export."""
     if out.is_file():
         raise TeachselError(f"{out} is a file. Give a new or empty folder.")
+    place = out.resolve()
+    if is_run(place.parent) and place == RunFolder.open(place.parent).published:
+        raise TeachselError(f"{out} holds a model or corpus of its run. Give another folder.")
     manifest = out / MANIFEST
     earlier = [path for path in sorted(out.glob("[!.]*")) if path != manifest]
     if earlier and not manifest.exists():
