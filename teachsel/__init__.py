@@ -1,4 +1,4 @@
-"""Find the teacher checkpoint that makes the best non-autoregressive student."""
+"""Find the distilled corpus that makes the best non-autoregressive student."""
 
 import os
 

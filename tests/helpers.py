@@ -44,7 +44,8 @@ TINY = {
     "teacher.steps": 600,
     "teacher.checkpoints": [2, 30, 100, 200, 300, 400],
     "student.steps": 260,
-    "search.trials": 2,
+    "search.trials": 4,
+    "search.shortlist": 2,
     "search.min_bleu_share": 0.3,
     "verdict.seeds": 2,
 }

@@ -412,3 +412,10 @@ def test_an_export_never_replaces_a_model_or_a_runs_result(state, import_, expor
     with pytest.raises(TeachselError, match="of its run"):
         teachsel.import_fairseq(model.with_suffix(".pt"), exported / "bin", out=run / "selected")
     assert (model / "model.safetensors").exists() and (run / "selected/train.de").exists()
+
+
+def test_an_import_never_replaces_the_export_that_it_reads(finished_run, tmp_path):
+    out = teachsel.export_fairseq(RunFolder.open(finished_run).checkpoints[600], tmp_path / "out")
+    with pytest.raises(TeachselError, match="holds what is being imported"):
+        teachsel.import_fairseq(out / "model.pt", out, out=out, source="source", target="target")
+    assert (out / "model.pt").exists()

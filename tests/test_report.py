@@ -48,8 +48,8 @@ def test_json_has_the_fixed_keys_and_every_instrument(finished_run, cli):
     assert first["accuracy"] < last["accuracy"]
     assert last["bleu_interval"][0] < last["bleu"] < last["bleu_interval"][1]
     assert list(last["lm"]) == list(report["reference"]["lm"]) == ["2", "3", "4", "5"]
-    assert set(report["trials"][0]) == {"steps", "dev_bleu", "state"}
-    assert report["selected"]["strategy"] == "checkpoint"
+    assert set(report["trials"][0]) >= {"steps", "dev_bleu", "state"}
+    assert report["selected"]["strategy"] in ("checkpoint", "average", "pool")
     verdict = report["verdict"]
     assert verdict["gain"] == pytest.approx(verdict["selected_bleu"] - verdict["final_bleu"])
     assert verdict["interval"][0] <= verdict["gain"] <= verdict["interval"][1]

@@ -27,8 +27,9 @@ def test_teacher_and_student_learn_and_the_results_are_in_place(finished_run):
     assert report.checkpoints[0].bleu < 1
     assert report.checkpoints[-1].bleu > 40
     assert report.verdict.selected_bleu > 5
-    assert len(report.trials) == 2
-    assert report.selected.steps == max(report.trials, key=lambda trial: trial.dev_bleu).steps
+    assert [x.strategy for x in report.trials] == ["checkpoint", "pool", "checkpoint", "average"]
+    best = max(report.trials, key=lambda trial: (trial.longer_dev_bleu or 0, trial.dev_bleu))
+    assert report.selected.method == best.method
     source, target = (read_lines(finished_run / f"selected/train.{x}") for x in ("en", "de"))
     assert source == read_lines(RunFolder.open(finished_run).result("data") / "train.source")
     assert len(target) == len(source)
@@ -73,8 +74,8 @@ def test_profile_only_trains_no_student_and_says_so(run, cli):
 
 def test_search_on_a_sample_still_distils_everything(run):
     lines = len(read_lines(run / "selected/train.de"))
-    overrides = {"search.sample": 200, "search.trials": 1, "student.steps": 4, "verdict.seeds": 0}
-    teachsel.select(run, overrides=overrides)
+    overrides = {"search.sample": 200, "search.trials": 2, "student.steps": 4, "verdict.seeds": 0}
+    teachsel.select(run, strategy="pool", overrides=overrides)
     assert len(read_lines(run / "selected/train.de")) == lines
     assert 200 in [len(read_lines(path)) for path in run.glob("distilled/*/train.target")]
     assert teachsel.load_report(run).verdict is None
@@ -123,6 +124,9 @@ def test_a_busy_run_is_refused_but_can_be_reported(run):
         ("select nowhere", "-s en -t de"),
         ("select --recipe nope", "demo"),
         ("select --recipe demo --device tpu", "Unknown device"),
+        ("select --recipe demo --strategy best", "'checkpoint', 'average' or 'pool'"),
+        ("select --recipe demo --strategy pool --profile-only", "needs two trials"),
+        ("select --recipe demo --budget 2", "such as 45m, 2h"),
         ("report nowhere", "not a run folder"),
     ],
 )
@@ -175,6 +179,7 @@ def test_every_architecture_goes_through_the_pipeline(teacher, method, student, 
         "verdict.seeds": 1,
     }
     short |= {"teacher.arch": teacher, "teacher.hidden_dim": 16, "workers.most": 1}
+    short |= {"search.strategy": "pool", "search.trials": 2}
     short |= {"search.sample": 100, "analysis.contribution_sample": 2, **student}
     small = write_corpus(tmp_path / "small", 400)
     run = teachsel.select(

@@ -3,10 +3,13 @@ import pytest
 from scipy import stats
 
 from teachsel.analysis.quality import Bleu
+from teachsel.report.ingredients import find_ingredients
+from teachsel.selection.choice import choose, leaders
 from teachsel.selection.shortlist import pick_from_profile, shortlist
+from teachsel.selection.space import Space
 from teachsel.selection.study import run_study
 from teachsel.selection.verdict import judge
-from teachsel.store.records import Checkpoint
+from teachsel.store.records import Checkpoint, Trial
 
 
 def profile(step, bleu, frs, length_ratio=1.0, empty_share=0.0):
@@ -42,25 +45,88 @@ def test_profile_pick_is_the_most_monotonic_good_checkpoint_and_says_how():
     assert pick_from_profile([profile(1, 0, 1.0), profile(2, 0, 0.5)]).steps == [2]
 
 
+STEPS = list(range(100, 1001, 100))
+
+
+def study(strategy, trials, score, where, steps=STEPS, beam=4):
+    space = Space(strategy, steps, STEPS, beam, "trunk")
+    return run_study(space, trials, lambda methods: list(map(score, methods)), 1, where)
+
+
 @pytest.mark.parametrize(("trials", "expected"), [(1, 1), (3, 3), (7, 7), (50, 10)])
 def test_study_never_repeats_a_student_and_replays_alike(tmp_path, trials, expected):
     asked = []
 
-    def score(steps):
-        asked.extend(steps)
-        return [20 - abs(step - 500) / 100 for step in steps]
+    def score(method):
+        asked.extend(method.steps)
+        return 20 - abs(method.steps[0] - 500) / 100
 
-    steps = list(range(100, 1001, 100))
-    search = run_study(steps, trials, score, 1, tmp_path / "a")
-    assert len(asked) == len(set(asked)) == len(search.trials) == expected
+    found = study("checkpoint", trials, score, tmp_path / "a")
+    assert len(asked) == len(set(asked)) == len(found) == expected
     assert asked[0] == 1000
-    assert search.selected.steps == [min(asked, key=lambda step: abs(step - 500))]
-    assert run_study(steps, trials, score, 1, tmp_path / "b") == search
+    selected = choose(found, leaders(found, "checkpoint", 1), STEPS)
+    assert selected.steps == [min(asked, key=lambda step: abs(step - 500))]
+    assert study("checkpoint", trials, score, tmp_path / "b") == found
 
 
-def test_a_tie_keeps_the_final_checkpoint(tmp_path):
-    search = run_study([1, 2, 3], 3, lambda steps: [5.0] * len(steps), 1, tmp_path / "a")
-    assert search.selected.steps == [3]
+def test_optuna_finds_better_pools_than_the_usual_one(tmp_path):
+    def score(method):
+        return 25 - abs(method.weights.length - 1.5) if method.weights else 20
+
+    found = study("auto", 32, score, tmp_path / "a", STEPS[3::2])
+    assert len({trial.method.model_dump_json() for trial in found}) == 32
+    assert [trial.strategy for trial in found].count("checkpoint") >= 4
+    assert found[1].dev_bleu == 23.5 and max(trial.dev_bleu for trial in found) >= 24.75
+    assert study("auto", 32, score, tmp_path / "b", STEPS[3::2]) == found
+
+
+def test_a_search_ends_when_nothing_is_left(tmp_path):
+    (only,) = study("pool", 12, lambda method: 5, tmp_path / "a", [1000], beam=1)
+    assert only.is_checkpoint(1000)
+    found = study("average", 12, lambda method: 5, tmp_path / "b", [100, 300, 1000])
+    assert [x.steps for x in found if x.strategy == "average"] == [[800, 900, 1000], [200, 300]]
+
+
+def trial(step, dev_bleu, strategy="checkpoint"):
+    return Trial(strategy=strategy, steps=[step], dev_bleu=dev_bleu, state="complete")
+
+
+def test_a_tie_keeps_the_final_checkpoint():
+    trials = [trial(3, 5.0), trial(2, 5.0), trial(1, 5.0)]
+    assert choose(trials, leaders(trials, "auto", 1), [1, 2, 3]).steps == [3]
+    for each in trials:
+        each.longer_dev_bleu = 6.0
+    assert choose(trials, leaders(trials, "auto", 3), [1, 2, 3]).steps == [3]
+
+
+def test_only_near_ties_of_the_named_strategy_go_on_and_the_longer_branch_decides():
+    trials = [trial(4, 20.0), trial(3, 21.0), trial(2, 20.8), trial(1, 19.0, "pool")]
+    assert leaders(trials, "pool", 4) == trials[3:]
+    assert leaders(trials, "auto", 1) == trials[1:2]
+    finalists = leaders(trials, "auto", 4)
+    assert finalists == trials[1:3]
+    finalists[0].longer_dev_bleu, finalists[1].longer_dev_bleu = 21.5, 22.0
+    selected = choose(trials, finalists, [1, 2, 3, 4])
+    assert selected.steps == [2] and "22.00 to 21.50" in selected.reason
+
+
+def test_each_ingredient_is_the_gap_between_two_trials(tmp_path):
+    def score(method):
+        if method.weights:
+            return 20 + method.weights.student / 4 + len(method.steps) / 4
+        return {"average": 20.125, "checkpoint": 20 - (1000 - method.steps[0]) / 800}[
+            method.strategy
+        ]
+
+    found = find_ingredients(study("auto", 8, score, tmp_path / "a", STEPS[3::2]))
+    assert {ingredient.name: ingredient.gain for ingredient in found} == {
+        "an earlier checkpoint": -0.25,
+        "averaging": 0.125,
+        "the pool": 1.25,
+        "re-ranking one list": 0.5,
+        "more checkpoints": 0.75,
+        "the student's score": 0.25,
+    }
 
 
 def scores(percent, sentences=20):

@@ -8,6 +8,8 @@ import pytest
 
 import teachsel
 from teachsel import TeachselError
+from teachsel.pipeline.keys import stage_keys
+from teachsel.settings.merging import build_settings, keeping_old_defaults, stored_settings
 from teachsel.store.run_folder import RunFolder
 
 
@@ -65,6 +67,14 @@ def test_its_first_command_finds_its_results_again_and_prepares_the_same_data(ex
         assert (again.result("data") / name).read_bytes() == (
             stored.result("data") / name
         ).read_bytes()
+
+
+def test_a_run_with_the_default_search_of_its_release_keeps_it():
+    stored = stored_settings({"search": {"trials": 4}, "decoding": {"prune": 1.0}})
+    again = keeping_old_defaults(build_settings({}), stored)
+    assert stage_keys(again, {}, "float32") == stage_keys(stored, {}, "float32")
+    named = keeping_old_defaults(build_settings({"search.strategy": "auto"}), stored)
+    assert (again.search.most_trials, named.search.most_trials) == (4, 12)
 
 
 def test_a_later_format_is_refused(expected):

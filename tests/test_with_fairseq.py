@@ -186,7 +186,7 @@ def test_select_with_the_fairseq_engine_shows_its_errors_resumes_and_completes(t
     report, final = teachsel.load_report(run), RunFolder.open(run).checkpoints[160]
     assert json.loads((final / "model.json").read_text())["settings"]["activation"] == "gelu"
     assert report.checkpoints[-1].bleu > 5 and report.checkpoints[-1].source_contribution
-    assert len(report.trials) == len(report.selected.shortlist)
+    assert {trial.strategy for trial in report.trials} >= {"checkpoint", "pool"}
     assert len(read_lines(run / "selected/train.de")) == len(read_lines(run / "selected/train.en"))
     assert teachsel.translate(run, read_lines(run / "selected/train.en")[:1])[0]
 

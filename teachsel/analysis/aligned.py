@@ -5,6 +5,7 @@ Refitting it on each checkpoint's output would move the instrument along with wh
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from teachsel.analysis.alignment import WordAligner
 from teachsel.analysis.tokenizers import word_splitter
@@ -14,6 +15,7 @@ from teachsel.formats.word_ids import Text, WordIds
 from teachsel.smt.symmetrize import Link
 
 _MOST_TRAINING_PAIRS = 200_000
+Line = TypeVar("Line")
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class AlignedPair:
     links: list[Link]
 
 
-def training_sample(lines: Sequence[str]) -> Sequence[str]:
+def training_sample(lines: Sequence[Line]) -> Sequence[Line]:
     """As much of a corpus's side as the aligner needs."""
     return lines[:: 1 + len(lines) // _MOST_TRAINING_PAIRS]
 

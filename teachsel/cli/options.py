@@ -32,8 +32,12 @@ Exact = Annotated[bool, Option("--exact", help="Decode in float32 with the plain
 ProfileOnly = Annotated[
     bool, Option("--profile-only", help="Pick from the profile, and train no student.")
 ]
+Strategy = Annotated[
+    str | None, Option(help="checkpoint, average or pool. Default: whichever is best.")
+]
+Budget = Annotated[str | None, Option(help="Fit the search to this time, as in 45m or 2h.")]
 Step = Annotated[
-    int | None, Option(help="The teacher's checkpoint. Default: the selected one, else the final.")
+    int | None, Option(help="A teacher's checkpoint. Default: the run's choice, else the final.")
 ]
 Beam = Annotated[int | None, Option(min=1, help="A teacher's beam, or a student's length beam.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -25,14 +25,14 @@ def select(
     test: o.Test = None, unseen: o.Unseen = None, extra: o.Extra = None, out: o.Out = None,
     recipe: o.Recipe = None, sets: o.Set = None, lm: o.OwnLM = None, device: o.Device = None,
     seed: o.Seed = None, exact: o.Exact = False, profile_only: o.ProfileOnly = False,
-    as_json: o.Json = False,
+    strategy: o.Strategy = None, budget: o.Budget = None, as_json: o.Json = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only check the data and plan.")] = False,
 ) -> None:  # fmt: skip
-    """Train a teacher, pick its best checkpoint, distil, and test the choice."""
+    """Train a teacher, find the corpus that teaches best, and test the choice."""
     with showing_progress():
         result = (teachsel.plan if dry_run else teachsel.select)(
             corpus, source=source, target=target, dev=dev, test=test, unseen=unseen, extra=extra,
-            out=out, recipe=recipe, profile_only=profile_only,
+            out=out, recipe=recipe, profile_only=profile_only, strategy=strategy, budget=budget,
             **changes(sets, device, seed, exact, lm),
         )  # fmt: skip
     if isinstance(result, Path):
@@ -46,12 +46,13 @@ def prepare(
     test: o.Test = None, unseen: o.Unseen = None, extra: o.Extra = None, out: o.Out = None,
     recipe: o.Recipe = None, sets: o.Set = None, lm: o.OwnLM = None, device: o.Device = None,
     seed: o.Seed = None, exact: o.Exact = False, profile_only: o.ProfileOnly = False,
+    strategy: o.Strategy = None, budget: o.Budget = None,
 ) -> None:  # fmt: skip
     """Check, clean, split and segment a corpus into a new run."""
     with showing_progress():
         run = teachsel.prepare(
             corpus, source=source, target=target, dev=dev, test=test, unseen=unseen, extra=extra,
-            out=out, recipe=recipe, profile_only=profile_only,
+            out=out, recipe=recipe, profile_only=profile_only, strategy=strategy, budget=budget,
             **changes(sets, device, seed, exact, lm),
         )  # fmt: skip
     print(run)
@@ -72,7 +73,7 @@ def train_student(
     references: Annotated[bool, Option("--references", help="Train on the references.")] = False,
     sets: o.Set = None, device: o.Device = None, seed: o.Seed = None, exact: o.Exact = False,
 ) -> None:  # fmt: skip
-    """Train one student on a checkpoint's translations."""
+    """Train one student on the selected corpus, or on a checkpoint's translations."""
     with showing_progress():
         model = teachsel.train_student(
             run, step=step, references=references, overrides=parse_assignments(sets or []),
@@ -95,7 +96,7 @@ def distill(
     beam: o.Beam = None, exact: o.Exact = False, device: o.Device = None,
     _seed: o.UnusedSeed = None,
 ) -> None:  # fmt: skip
-    """Write a checkpoint's translations as a plain parallel corpus."""
+    """Write the selected corpus, or a checkpoint's translations, as plain parallel text."""
     with showing_progress():
         files = teachsel.distill(
             run, out, step=step, input=input, beam=beam, exact=exact, device=device,

@@ -1,8 +1,9 @@
 """Translation of a long text in shards, each of which is kept once it is done."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,21 @@ from teachsel.formats.line_file import LineFile, fingerprints, first_occurrences
 from teachsel.formats.text import lines_digest
 from teachsel.store.files import read_json, write_json
 
-_SHARD_LINES = 10_000
+SHARD_LINES = 10_000
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Some lines of a file, in a form that can be sent to a worker."""
+
+    name: str
+    path: Path
+    starts: np.ndarray
+    ends: np.ndarray
+
+    @property
+    def lines(self) -> list[str]:
+        return list(LineFile.open(self.path, self.starts, self.ends))
 
 
 @dataclass(frozen=True)
@@ -23,7 +38,7 @@ class ShardedText:
     """The distinct lines of a file that `write_lines` wrote, in shards of similar length."""
 
     path: Path
-    shard_lines: int = _SHARD_LINES
+    shard_lines: int = SHARD_LINES
 
     @cached_property
     def lines(self) -> LineFile:
@@ -42,10 +57,20 @@ class ShardedText:
     def distinct(self) -> int:
         return len(self._order[0])
 
+    @property
+    def shards(self) -> Iterator[Shard]:
+        for number, start in enumerate(range(0, self.distinct, self.shard_lines)):
+            lines = self.lines[self._order[0][start : start + self.shard_lines]]
+            yield Shard(f"shard-{number:05}", self.path, lines.starts, lines.ends)
+
+    def in_line_order(self, translations: Iterable[str]) -> LineFile:
+        """From the shards' translations, one after another, to one for each line."""
+        return LineFile.of(chain(translations, [""]))[self._order[1]]
+
     def jobs(self, folder: Path, engine: Engine, model: Path, beam: Beam) -> list[Job]:
         return [
-            Job(shard, partial(_translate, engine, model, beam, self.path, x.starts, x.ends, shard))
-            for shard, x in self._shards(folder)
+            Job(_file(folder, shard), partial(_translate, engine, model, beam, shard, folder))
+            for shard in self.shards
         ]
 
     def merge(self, folder: Path) -> tuple[LineFile, int]:
@@ -53,30 +78,27 @@ class ShardedText:
         cuts = []
 
         def translations() -> Iterator[str]:
-            for path, lines in self._shards(folder):
-                shard = read_json(path) if path.exists() else {}
-                texts = shard.get("translations", [])
+            for shard in self.shards:
+                path, lines = _file(folder, shard), shard.lines
+                stored = read_json(path) if path.exists() else {}
+                texts = stored.get("translations", [])
                 # The first release kept no checksum.
-                expected = lines_digest([*lines, *texts])
-                if len(texts) != len(lines) or shard.get("sha256", expected) != expected:
+                expected = lines_digest(lines + texts)
+                if len(texts) != len(lines) or stored.get("sha256", expected) != expected:
                     raise TeachselError(f"{path} is missing or damaged. Delete it and run again.")
-                cuts.append(shard["cut"])
+                cuts.append(stored["cut"])
                 yield from texts
-            yield ""
 
-        return LineFile.of(translations())[self._order[1]], sum(cuts)
-
-    def _shards(self, folder: Path) -> Iterator[tuple[Path, LineFile]]:
-        for number, start in enumerate(range(0, self.distinct, self.shard_lines)):
-            indices = self._order[0][start : start + self.shard_lines]
-            yield folder / f"shard-{number:05}.json", self.lines[indices]
+        return self.in_line_order(translations()), sum(cuts)
 
 
-def _translate(
-    engine: Engine, model: Path, beam: Beam, text: Path, starts: np.ndarray, ends: np.ndarray,
-    shard: Path,
-) -> None:  # fmt: skip
-    lines = list(LineFile.open(text, starts, ends))
+def _file(folder: Path, shard: Shard) -> Path:
+    return folder / f"{shard.name}.json"
+
+
+def _translate(engine: Engine, model: Path, beam: Beam, shard: Shard, folder: Path) -> None:
+    lines = shard.lines
     best = [found[0] for found in engine.translator(model).n_best(lines, beam, 1)]
     texts, cut = [one.text for one in best], sum(one.cut for one in best)
-    write_json(shard, {"translations": texts, "cut": cut, "sha256": lines_digest(lines + texts)})
+    stored = {"translations": texts, "cut": cut, "sha256": lines_digest(lines + texts)}
+    write_json(_file(folder, shard), stored)

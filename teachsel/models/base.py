@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from teachsel.formats.token_arrays import EOS, Sentences
 from teachsel.models.layers import embedding
-from teachsel.models.operations import projected_loss
+from teachsel.models.operations import projected_loss, projected_normalisers
 from teachsel.models.packing import Packed
 from teachsel.settings.schema import Shape
 
@@ -55,9 +55,20 @@ class Model(nn.Module, ABC):
     def logits(self, decoded: Tensor) -> Tensor:
         return decoded @ self.output_weight.T
 
+    def logits_of(self, tokens: Tensor, decoded: Tensor) -> Tensor:
+        """One token's logit for each row."""
+        return torch.linalg.vecdot(decoded.float(), self.output_weight[tokens].float())
+
+    def normalisers(self, decoded: Tensor) -> Tensor:
+        return projected_normalisers(decoded, self.output_weight)
+
     @abstractmethod
     def loss(self, source: Sentences, target: Sentences, smoothing: float) -> Tensor:
         """The loss summed over the batch, so that the parts of a batch add up to the whole."""
+
+    @abstractmethod
+    def scores(self, source: Sentences, target: Sentences, owners: np.ndarray) -> Tensor:
+        """Each target's log-probability per token. Target i translates source `owners[i]`."""
 
 
 class Decoding(Protocol):
@@ -90,9 +101,13 @@ class Teacher(Model):
 
     def log_probabilities(self, source: Sentences, target: Sentences) -> Tensor:
         """Of each target token and each end symbol, packed, without filler."""
-        gold = self.pack(target.ending_with(EOS)).tokens
-        scores = self.forced_logits(source, target).log_softmax(-1, dtype=torch.float32)
-        return scores.gather(1, gold[:, None])[: len(target.tokens) + len(target), 0]
+        gold, decoded = self.pack(target.ending_with(EOS)).tokens, self(source, target)
+        scores = self.logits_of(gold, decoded) - self.normalisers(decoded)
+        return scores[: len(target.tokens) + len(target)]
+
+    def scores(self, source: Sentences, target: Sentences, owners: np.ndarray) -> Tensor:
+        gold = self.pack(target.ending_with(EOS))
+        return gold.sums(self.log_probabilities(source.take(owners), target)) / gold.layout.lengths
 
 
 class Student(Model):

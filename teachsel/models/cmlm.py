@@ -19,6 +19,9 @@ class CMLM(VanillaNAT):
         # Filler rows share the first row's place, which is never masked.
         return self.reveal(words, gold.tokens, ~masked), gold.tokens.masked_fill(~masked, PAD)
 
+    def first_words(self, source: Reading, blank: Packed) -> Tensor:
+        return self.reveal(self.blank_words(source, blank), blank.tokens, blank.tokens != UNK)
+
     def fill(self, source: Reading, blank: Packed, words: Tensor) -> tuple[Tensor, Tensor]:
         passes, inner = self.settings.passes or _PASSES, blank.layout.lengths - 2
         tokens, scores = blank.tokens, torch.zeros(len(words), device=words.device)

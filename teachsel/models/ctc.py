@@ -1,5 +1,7 @@
 """A CTC student (Libovický and Helcl 2018): a longer output, whose repeats and blanks collapse."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -8,7 +10,7 @@ from torch import Tensor
 from teachsel.formats.token_arrays import BOS, PAD, Sentences, offsets_of
 from teachsel.models.base import Candidates
 from teachsel.models.operations import NO_TARGET, projected_loss
-from teachsel.models.packing import Packed
+from teachsel.models.packing import Packed, moved
 from teachsel.models.parallel import ParallelStudent, Reading
 
 # No target holds a start symbol, so it is free to be the blank.
@@ -39,7 +41,16 @@ class CTC(ParallelStudent):
         counted = torch.where(frames.tokens == PAD, PAD, NO_TARGET)
         normalisers = projected_loss(decoded, self.output_weight, counted, smoothing)
         paths = _sum_over_paths(self._own_logits(decoded, frames, gold), frames, gold)
-        return normalisers - (1 - smoothing) * paths
+        return normalisers - (1 - smoothing) * paths.sum()
+
+    def scores(self, source: Sentences, target: Sentences, owners: np.ndarray) -> Tensor:
+        """Minus infinity for a target that is too long."""
+        reading, frames, words = self._begin(source)
+        decoded, gold = self.decode(reading, frames, words), self.pack(target.starting_with(BLANK))
+        normalisers, picked = frames.sums(self.normalisers(decoded)), moved(owners, self.device)
+        frames = replace(frames, layout=frames.layout.take(picked))
+        paths = _sum_over_paths(self._own_logits(decoded, frames, gold), frames, gold)
+        return (paths - normalisers[picked]) / gold.layout.lengths
 
     def generate(self, source: Sentences, lengths: int) -> Candidates:
         counts = self._frames(source)
@@ -77,13 +88,13 @@ class CTC(ParallelStudent):
 
 
 def _sum_over_paths(logits: Tensor, frames: Packed, gold: Packed) -> Tensor:
-    """log Σ exp of the paths' logits, summed over the sentences."""
+    """log Σ exp of the paths' logits, for each sentence."""
     tokens = gold.padded(gold.tokens)
     # Equal tokens must be one class, so each takes the place where it first occurs.
     classes = (tokens[:, 1:, None] == tokens[:, None]).byte().argmax(-1)
     lengths = frames.layout.lengths, gold.layout.lengths - 1
-    loss = F.ctc_loss(logits.log_softmax(-1).transpose(0, 1), classes, *lengths, reduction="sum")
-    return (logits.logsumexp(-1) * frames.layout.mask).sum() - loss
+    loss = F.ctc_loss(logits.log_softmax(-1).transpose(0, 1), classes, *lengths, reduction="none")
+    return (logits.logsumexp(-1) * frames.layout.mask).sum(1) - loss
 
 
 def best_path(logits: Tensor, frames: Packed, gold: Packed) -> Tensor:

@@ -92,6 +92,16 @@ def projected_best_tokens(x: Tensor, weight: Tensor, count: int) -> tuple[Tensor
     return scores, tokens
 
 
+def projected_normalisers(x: Tensor, weight: Tensor) -> Tensor:
+    """Each row's log Σ exp of `x @ weight.T`, without holding all the logits."""
+    normalisers = []
+    for block in x.split(_logit_rows(x)):
+        logits = block @ weight.T
+        score, token = best_tokens(logits, 1)
+        normalisers.append(logits.gather(1, token) - score)
+    return torch.cat(normalisers)[:, 0]
+
+
 def _logit_rows(x: Tensor) -> int:
     return _CPU_LOGIT_ROWS if x.is_cpu else _GPU_LOGIT_ROWS
 

@@ -80,3 +80,7 @@ class Packed:
         """One value or vector a row, as [sentence, position]."""
         rows = self.layout.rows
         return values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+
+    def sums(self, values: Tensor) -> Tensor:
+        """Of one value a row, by sentence."""
+        return (self.padded(values) * self.layout.mask).sum(1)

@@ -1,7 +1,6 @@
 """Write a distilled corpus where the user wants it."""
 
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from teachsel.corpus.dataset import Dataset
@@ -9,11 +8,9 @@ from teachsel.engines.translator import check_lengths, warn_of_unknown_tokens
 from teachsel.errors import TeachselError
 from teachsel.formats.line_file import LineFile
 from teachsel.formats.text import StrPath, write_lines
-from teachsel.pipeline.distillation import ensure_distilled
+from teachsel.pipeline.corpora import chosen_corpus
 from teachsel.pipeline.exporting import export_files, refuse_overwriting
-from teachsel.pipeline.locating import chosen_step
 from teachsel.pipeline.prepare import open_run
-from teachsel.settings.merging import changed
 from teachsel.store.files import read_json
 from teachsel.store.run_folder import MANIFEST
 
@@ -42,7 +39,7 @@ def distill(
     with open_run(run, {"device": device}) as experiment, tempfile.TemporaryDirectory() as scratch:
         values = {"decoding.exact": exact or None, "decoding.beam": beam}
         values = {name: value for name, value in values.items() if value is not None}
-        experiment = replace(experiment, settings=changed(experiment.settings, values))
+        experiment = experiment.with_settings(values)
         words, sources = experiment.data.vocabularies, None
         if input is not None:
             sources = LineFile.read(Path(input))
@@ -54,7 +51,8 @@ def distill(
         in_place = input is not None and read.exists() and read.samefile(input)
         refuse_overwriting([written] if in_place else [read, written], manifest)
 
-        (corpus,) = ensure_distilled(experiment, [chosen_step(experiment.run, step)], sources)
+        # A pool suits a student of this direction, which a back-translation will not teach.
+        corpus = chosen_corpus(experiment, step, sources, one_model=back_translation)
         copies = {} if in_place else {read: corpus / "train.source"}
         copies[written], facts = corpus / "train.target", read_json(corpus / MANIFEST)
         if tag:

@@ -1,4 +1,4 @@
-"""Checkpoints' translations of the training sources, or of any text, as corpora in the run."""
+"""One teacher's translations of a text, as a corpus in the run."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,67 +10,38 @@ from teachsel import events
 from teachsel.corpus.vocabularies import SIDES
 from teachsel.engines.model_folder import WEIGHTS
 from teachsel.engines.shards import ShardedText
+from teachsel.formats.line_file import LineFile
 from teachsel.formats.segmented import join
-from teachsel.formats.text import in_blocks, lines_digest, write_lines
+from teachsel.formats.text import in_blocks, write_lines
 from teachsel.formats.token_arrays import Sentences
 from teachsel.pipeline.experiment import Experiment
-from teachsel.pipeline.keys import engine_inputs
-from teachsel.pipeline.locating import checkpoint
-from teachsel.store.files import building, file_hash, make_key, staging_path, write_json, writing
-from teachsel.store.run_folder import MANIFEST, step_name
+from teachsel.pipeline.locating import checkpoint, teacher_model
+from teachsel.store.files import building, file_hash, staging_path, write_json, writing
+from teachsel.store.run_folder import MANIFEST
 
 _MOST_BLEU_LOST_TO_PRUNING = 0.2
 
 
 def ensure_distilled(
-    experiment: Experiment, steps: Sequence[int], sources: Sequence[str] | None = None
-) -> list[Path]:
-    """A folder for each step, holding train.source and train.target as text and as tokens."""
-    sources = experiment.data.text("train", "source") if sources is None else sources
-    inputs = _key_inputs(experiment, lines_digest(sources))
-    home = experiment.run.path / "distilled"
-    folders = {step: home / make_key(step_name(step), 1, *inputs) for step in steps}
-    if missing := {step: folder for step, folder in folders.items() if not folder.exists()}:
-        with experiment.run.timing("distilled"):
-            _distil(experiment, missing, sources, home / f".{make_key('sources', 1, inputs)}")
-    return [folders[step] for step in steps]
-
-
-def _key_inputs(experiment: Experiment, sources: str) -> list[Any]:
-    beam, precision = experiment.beam, experiment.decoding_hardware.precision
-    search: dict[str, Any] = {
-        "size": beam.size,
-        "length_penalty": beam.length_penalty,
-        "exact": beam.exact,
-    }
-    if experiment.pruning:
-        # The dev set decides whether pruning is allowed.
-        search |= {"prune": experiment.pruning, "data": experiment.data.folder.name}
-    teacher = experiment.run.info.stages["teacher"]
-    return [
-        teacher,
-        search,
-        precision,
-        sources,
-        *engine_inputs(experiment.settings, "generate_flags"),
-    ]
-
-
-def _distil(
-    experiment: Experiment, folders: dict[int, Path], sources: Sequence[str], scratch: Path
+    experiment: Experiment, folders: dict[Path, list[int]], sources: Sequence[str]
 ) -> None:
-    models = {step: checkpoint(experiment.run, step) for step in folders}
-    checks = {step: _check_pruning(experiment, model) for step, model in models.items()}
+    """Fill each folder from one teacher: a checkpoint, or the average of several."""
+    models = {folder: teacher_model(experiment.run, steps) for folder, steps in folders.items()}
+    checks = {folder: _check_pruning(experiment, model) for folder, model in models.items()}
+    first = next(iter(folders))
+    scratch = first.with_name(f".sources-{first.name}")
     with writing(scratch) as staging:
         write_lines(staging, sources)
     text, engine, jobs = ShardedText(scratch), experiment.decoding_engine, []
-    for step, folder in folders.items():
-        beam = replace(experiment.beam, prune=checks[step]["prune"])
-        jobs += text.jobs(staging_path(folder), engine, models[step], beam)
+    for folder, model in models.items():
+        beam = replace(experiment.beam, prune=checks[folder]["prune"])
+        jobs += text.jobs(staging_path(folder), engine, model, beam)
     experiment.workers.run("distillation shards", jobs)
-    for step, folder in folders.items():
+    for folder, steps in folders.items():
         with building(folder) as staging:
-            _write(experiment, step, text, staging, checks[step])
+            targets, cut = text.merge(staging)
+            shares = dict.fromkeys(steps, 1 / len(steps))
+            write_corpus(experiment, staging, text, targets, cut, shares, checks[folder])
     scratch.unlink()
 
 
@@ -96,12 +67,14 @@ def _check_pruning(experiment: Experiment, model: Path) -> dict[str, float]:
     }
 
 
-def _write(
-    experiment: Experiment, step: int, text: ShardedText, folder: Path, pruning: dict[str, float]
-) -> None:
-    targets, cut = text.merge(folder)
+def write_corpus(
+    experiment: Experiment, folder: Path, text: ShardedText, targets: LineFile, cut: int,
+    shares: dict[int, float], decoding: dict[str, Any],
+) -> None:  # fmt: skip
+    """train.source and train.target, as text and as tokens, and the manifest."""
     if cut:
-        events.warn(f"Step {step}: {cut:,} translations did not end before the length limit.")
+        steps = ", ".join(map(str, shares))
+        events.warn(f"Step {steps}: {cut:,} translations did not end before the length limit.")
     words = experiment.data.vocabularies
     sources = (words.prepared("source", block) for block in in_blocks(text.lines))
     write_lines(folder / "train.source", chain.from_iterable(sources))
@@ -112,10 +85,15 @@ def _write(
         "languages": experiment.languages,
         "synthetic": bool(experiment.settings.corpus.synthetic_pairs),
         "teachers": [
-            {"step": step, "sha256": file_hash(checkpoint(experiment.run, step) / WEIGHTS)}
+            {
+                "step": step,
+                "sha256": file_hash(checkpoint(experiment.run, step) / WEIGHTS),
+                "share": share,
+            }
+            for step, share in shares.items()
         ],
         "engine": experiment.settings.engine,
-        "decoding": experiment.settings.decoding.model_dump() | pruning,
+        "decoding": experiment.settings.decoding.model_dump() | decoding,
         "precision": experiment.decoding_hardware.precision,
         "lines": len(targets),
         "decoded": text.distinct,

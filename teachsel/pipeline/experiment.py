@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from teachsel.analysis.aligned import FixedAligner, training_sample
 from teachsel.analysis.quality import Scorer
 from teachsel.analysis.tokenizers import choose_tokenizer
 from teachsel.corpus.dataset import Dataset
+from teachsel.corpus.vocabularies import SIDES
 from teachsel.engines.engine import Engine
 from teachsel.engines.fairseq.engine import FairseqEngine
 from teachsel.engines.hardware import Hardware
@@ -13,6 +15,8 @@ from teachsel.engines.model_folder import Blueprint
 from teachsel.engines.native import NativeEngine
 from teachsel.engines.translator import Beam
 from teachsel.engines.workers import Workers
+from teachsel.formats.segmented import join
+from teachsel.settings.merging import Values, changed
 from teachsel.settings.schema import Settings
 from teachsel.store.run_folder import RunFolder
 
@@ -81,6 +85,16 @@ class Experiment:
     def scorer(self, part: str) -> Scorer:
         references = self.data.joined(part, "target")
         return Scorer(references, self.tokenizers[1], self.settings.data.lowercase)
+
+    @cached_property
+    def aligner(self) -> FixedAligner:
+        text, marker = self.data.text, self.data.vocabularies.marker
+        source, target = (join(training_sample(text("train", x)), marker(x)) for x in SIDES)
+        return FixedAligner(source, target, self.tokenizers)
+
+    def with_settings(self, values: Values) -> "Experiment":
+        """For part of one command: the run's stored settings stay."""
+        return replace(self, settings=changed(self.settings, values))
 
     def for_worker(self) -> "Experiment":
         """Without cached values, which a worker need not be sent."""

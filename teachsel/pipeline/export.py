@@ -17,10 +17,10 @@ from teachsel.extras import require_extra
 from teachsel.formats.data_bin import write_tokens
 from teachsel.formats.text import StrPath, write_lines
 from teachsel.formats.token_arrays import SPECIAL_TOKENS
-from teachsel.pipeline.distillation import ensure_distilled
+from teachsel.pipeline.corpora import chosen_corpus
 from teachsel.pipeline.experiment import Experiment
 from teachsel.pipeline.exporting import exporting, replaceable_files
-from teachsel.pipeline.locating import chosen_step, teacher_folder
+from teachsel.pipeline.locating import teacher_folder
 from teachsel.pipeline.prepare import open_run
 from teachsel.store.files import read_json
 from teachsel.store.run_folder import DESCRIPTION, MANIFEST
@@ -35,14 +35,14 @@ def export_fairseq(
         return _export_checkpoint(Path(run), Path(out))
     replaceable_files(Path(out))
     with open_run(run, {"device": device}) as experiment:
-        (corpus,) = ensure_distilled(experiment, [chosen_step(experiment.run, step)])
+        corpus = chosen_corpus(experiment, step)
         with exporting(Path(out), **read_json(corpus / MANIFEST)) as folder:
             _write_data_bin(experiment, Dataset(corpus), folder)
     return Path(out)
 
 
 def export_ctranslate2(model: StrPath, out: StrPath, *, step: int | None = None) -> Path:
-    """Write a Transformer teacher and its tokeniser. A run stands for its selected checkpoint."""
+    """Write a Transformer teacher and its tokeniser. A run stands for its best single teacher."""
     _refuse_model_folder(Path(out))
     require_extra("ctranslate2", "This export")
     from teachsel.engines.ctranslate2 import write_model

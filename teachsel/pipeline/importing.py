@@ -91,6 +91,8 @@ def _by_size(checkpoint: Checkpoint, data: Path) -> tuple[str, str] | None:
 
 
 def _import_model(checkpoint: Checkpoint, data: Path, out: Path, options: Options) -> None:
+    if out.resolve() in (checkpoint.path.resolve().parent, data.resolve()):
+        raise TeachselError(f"{out} holds what is being imported. Give a new or empty folder.")
     words = read_vocabularies(data, requested_settings(data, None, options).corpus)
     with exporting(out) as staging:
         _save(checkpoint, words, staging)

@@ -17,7 +17,7 @@ from teachsel.pipeline.keys import TEACHER
 from teachsel.pipeline.preflight import check_evaluation, check_extras
 from teachsel.pipeline.request import Changes, Options, changed_values, requested_settings
 from teachsel.pipeline.run_info import input_digests, precision_of, updated_run
-from teachsel.settings.merging import changed, stored_settings
+from teachsel.settings.merging import changed, keeping_old_defaults, stored_settings
 from teachsel.settings.recipes import choose_recipe
 from teachsel.settings.schema import Settings
 from teachsel.store.files import building
@@ -52,10 +52,9 @@ def start_run(corpus: StrPath | None, options: Options, dry: bool = False) -> It
     path = Path(out or Path("runs", Path(recipe).stem if recipe and not corpus else languages))
     check_usable(path, "corpus")
     name, settings, inputs = read_request(corpus, options)
-    if is_run(path) and "prune" not in settings.decoding.model_fields_set:
-        # Its default differs between releases, and repeating a command must redo nothing.
-        before = stored_settings(RunFolder.open(path).info.settings)
-        settings = changed(settings, {"decoding.prune": before.decoding.prune})
+    if is_run(path):
+        stored = stored_settings(RunFolder.open(path).info.settings)
+        settings = keeping_old_defaults(settings, stored)
     with configured(path, name, settings, settings.device, inputs, dry) as experiment:
         yield experiment
 

@@ -8,11 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from teachsel.analysis.accuracy import forced_accuracy
-from teachsel.analysis.aligned import FixedAligner, training_sample
 from teachsel.analysis.contributions import source_contribution
 from teachsel.analysis.instruments import Instruments, Measures, Texts
 from teachsel.corpus.dataset import Pairs
-from teachsel.corpus.vocabularies import SIDES
 from teachsel.engines.jobs import Job
 from teachsel.engines.translator import Translator
 from teachsel.formats.segmented import join
@@ -61,15 +59,12 @@ class Profiler:
         data, experiment, words = self.data, self.experiment, self.data.vocabularies
         targets = data.tokens("target")
         stride = 1 + len(targets) // _MOST_LM_SENTENCES
-        source, target = (
-            join(training_sample(data.text("train", side)), words.marker(side)) for side in SIDES
-        )
         return Instruments(
             experiment.settings,
             sources=Texts(data.joined("dev", "source"), data.joined("held-out", "source")),
             references=self._texts(*(data.lines(part, "target") for part in _PARTS)),
             scorer=experiment.scorer("dev"),
-            aligner=FixedAligner(source, target, experiment.tokenizers),
+            aligner=experiment.aligner,
             training_targets=targets.take(np.arange(0, len(targets), stride)),
             spelling=words.target.tokens,
         )

@@ -25,6 +25,8 @@ _SETTING_OF_OPTION = {
     "seed": "seed",
     "exact": "decoding.exact",
     "profile_only": "search.profile_only",
+    "strategy": "search.strategy",
+    "budget": "search.budget",
 }
 
 
@@ -52,6 +54,8 @@ class Options(Changes, total=False):
     out: StrPath | None
     recipe: StrPath | None
     profile_only: bool
+    strategy: str | None
+    budget: str | int | None
 
 
 def changed_values(options: Changes) -> dict[str, Any]:

@@ -7,7 +7,8 @@ from typing import Unpack
 from teachsel import events
 from teachsel.formats.text import StrPath
 from teachsel.pipeline.assessment import make_run_student
-from teachsel.pipeline.distillation import ensure_distilled
+from teachsel.pipeline.budget import within_budget
+from teachsel.pipeline.corpora import chosen_corpus
 from teachsel.pipeline.experiment import Experiment
 from teachsel.pipeline.exporting import export_files
 from teachsel.pipeline.plan import describe_plan, make_plan
@@ -30,12 +31,13 @@ def select(corpus: StrPath | None = None, **options: Unpack[Options]) -> Path:
     """
     with start_run(corpus, options) as experiment:
         describe_data(experiment)
-        events.note(describe_plan(make_plan(experiment), experiment.hardware))
+        fitted = within_budget(experiment, store=True)
+        events.note(describe_plan(make_plan(fitted), experiment.hardware))
         if experiment.settings.workers.storage:
             open_storage(experiment.settings.workers.storage)
         ensure_teacher(experiment)
-        selected = ensure_search(experiment).selected
-        (distilled,) = ensure_distilled(experiment, selected.steps)
+        selected = ensure_search(fitted).selected
+        distilled = chosen_corpus(experiment)
         _publish_corpus(experiment, distilled, selected)
         if not experiment.settings.search.profile_only:
             if experiment.settings.verdict.seeds:
@@ -50,7 +52,7 @@ def plan(corpus: StrPath | None = None, **options: Unpack[Options]) -> str:
     """Check the data and describe what `select` would do, without writing to the run folder."""
     with start_run(corpus, options, dry=True) as experiment:
         describe_data(experiment, kept=False)
-        return describe_plan(make_plan(experiment), experiment.hardware)
+        return describe_plan(make_plan(within_budget(experiment, store=False)), experiment.hardware)
 
 
 def _publish_corpus(experiment: Experiment, distilled: Path, selected: Selected) -> None:

@@ -18,8 +18,13 @@ from teachsel.store.files import make_key
 
 def full_student(experiment: Experiment, corpus: Path, repeat: int = 0) -> Task:
     seed, data = experiment.settings.seed + repeat, experiment.data.folder
-    teacher = "references" if corpus == data else corpus.name.rpartition("-")[0]
+    teacher = "references" if corpus == data else corpus_label(corpus)
     return Task(f"{teacher}-seed-{seed}", experiment.settings.student, data, (corpus,), seed)
+
+
+def corpus_label(corpus: Path) -> str:
+    """Its key without the hash."""
+    return corpus.name.rpartition("-")[0]
 
 
 def ensure_students(experiment: Experiment, tasks: Sequence[Task]) -> list[Path]:

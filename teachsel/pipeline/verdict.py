@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from teachsel.formats.text import write_lines
-from teachsel.pipeline.distillation import ensure_distilled
+from teachsel.pipeline.corpora import Corpora
 from teachsel.pipeline.experiment import Experiment
 from teachsel.pipeline.students import ensure_students, full_student, load_and_score
 from teachsel.selection.verdict import judge
 from teachsel.store.files import building
+from teachsel.store.records import Method
 from teachsel.store.run_folder import VERDICT
 
 
@@ -16,7 +17,7 @@ def ensure_verdict(experiment: Experiment, selected: Path) -> None:
     if run.verdict:
         return
     with run.timing("verdict"), building(run.result("verdict")) as staging:
-        (final,) = ensure_distilled(experiment, [experiment.settings.teacher.steps])
+        (final,) = Corpora(experiment).ensure([Method(steps=[run.final_step])])
         corpora = selected, final, experiment.data.folder
         tasks = [full_student(experiment, corpus, i) for corpus in corpora for i in range(seeds)]
         students = ensure_students(experiment, tasks)

@@ -109,7 +109,5 @@ def _mark_stages(axes: Axes, report: Report) -> None:
             (start * end) ** 0.5, 1.01, f"stage {stage}", transform=axes.get_xaxis_transform(),
             ha="center", va="bottom", color="#666666", fontsize="x-small",
         )  # fmt: skip
-    if report.selected:
-        axes.axvline(
-            max(report.selected.steps[0], 1), color="#333333", linestyle=":", linewidth=0.9
-        )
+    for step in report.selected.steps if report.selected else ():
+        axes.axvline(max(step, 1), color="#333333", linestyle=":", linewidth=0.9)

@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from teachsel.report import table, wording
+from teachsel.report import choice, table, wording
 from teachsel.report.examples import example_rows
 from teachsel.report.figures import draw_figures
 from teachsel.report.value import Report
@@ -25,7 +25,12 @@ def write_html(reports: Sequence[Report], path: str | PathLike[str]) -> None:
         for _, caption, svg in draw_figures(reports, "svg")
     ]
     page = environment.get_template("page.html").render(
-        reports=reports, figures=figures, table=table, wording=wording, example_rows=example_rows
+        reports=reports,
+        figures=figures,
+        table=table,
+        choice=choice,
+        wording=wording,
+        example_rows=example_rows,
     )
     with writing(Path(path)) as staging:
         staging.write_text(page, encoding="utf-8")

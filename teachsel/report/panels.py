@@ -55,7 +55,8 @@ class Panel:
 
     def _series(self, report: Report, name: str, label: str) -> Series:
         if name == "trials":
-            return Series(label, dict(sorted((t.steps[0], t.dev_bleu or 0) for t in report.trials)))
+            singles = (trial for trial in report.trials if trial.strategy == "checkpoint")
+            return Series(label, dict(sorted((t.steps[0], t.dev_bleu or 0) for t in singles)))
         points, intervals = {}, {}
         for profile in report.checkpoints:
             value = profile.numbers().get(name)

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from rich.console import Console
 from rich.text import Text
 
-from teachsel.report import table, wording
+from teachsel.report import choice, table, wording
 from teachsel.report.curves import RUN_MARKS, chart, timeline
 from teachsel.report.examples import example_rows
 from teachsel.report.panels import in_terminal
@@ -137,11 +137,14 @@ def _choice(report: Report) -> Lines:
     if not report.selected:
         return
     yield _heading("Choice")
-    if report.trials:
-        yield Text(f"{'teacher':>10}  branch student's dev BLEU")
-    for trial in sorted(report.trials, key=lambda trial: trial.steps):
-        yield Text(f"{trial.steps[0]:>10}  {trial.dev_bleu:5.2f}")
     yield _paragraph(report.selected.reason)
+    for rows, note in choice.tables(report):
+        yield Text()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for first, *rest in rows:
+            cells = [first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]
+            yield Text("  ".join(["", *cells]).rstrip())
+        yield _paragraph(note)
 
 
 def _verdict(report: Report) -> Lines:

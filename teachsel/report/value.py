@@ -6,14 +6,17 @@ from pathlib import Path
 from teachsel.analysis.findings import Curves, Finding, check_findings
 from teachsel.analysis.intervals import paired_change
 from teachsel.analysis.stages import Boundary, find_stages
+from teachsel.report.ingredients import Ingredient, find_ingredients
 from teachsel.settings.merging import stored_settings
 from teachsel.store.files import read_json
 from teachsel.store.records import (
     Assessment,
     Checkpoint,
+    Composition,
     Interval,
     Record,
     Reference,
+    Search,
     Selected,
     Trial,
     Verdict,
@@ -28,6 +31,7 @@ from teachsel.store.run_folder import (
     SUMMARY,
     RunFolder,
     step_name,
+    teacher_name,
 )
 
 _TIMED_STAGES = {
@@ -67,6 +71,8 @@ class Report(Record):
     examples: list[Example]
     trials: list[Trial]
     selected: Selected | None
+    composition: Composition | None
+    ingredients: list[Ingredient]
     verdict: Verdict | None
     student: Assessment | None
     seconds: dict[str, float | None]
@@ -97,10 +103,12 @@ def load_report(run: str | PathLike[str]) -> Report:
         examples=_examples(folder.result("profile"), profiles) if profiles else [],
         trials=search.trials if search else [],
         selected=search.selected if search else None,
+        composition=search.composition if search else None,
+        ingredients=find_ingredients(search.trials) if search else [],
         verdict=folder.verdict,
         student=folder.assessment,
         seconds=_seconds(folder),
-        results=_results(folder, search.selected) if search and folder.published_is_current else {},
+        results=_results(folder, search) if search and folder.published_is_current else {},
     )
 
 
@@ -139,12 +147,12 @@ def _seconds(folder: RunFolder) -> dict[str, float | None]:
     return updates | stages
 
 
-def _results(folder: RunFolder, selected: Selected) -> dict[str, str]:
+def _results(folder: RunFolder, search: Search) -> dict[str, str]:
     published = folder.published
     paths = {
         "source": published / f"train.{folder.info.settings['corpus']['source']}",
         "target": published / f"train.{folder.info.settings['corpus']['target']}",
         "student": published / "student",
-        "teacher": folder.result("teacher") / step_name(selected.steps[0]),
+        "teacher": folder.result("teacher") / teacher_name(search.one_model),
     }
     return {name: str(path) for name, path in paths.items() if path.exists()}

@@ -43,13 +43,10 @@ def finding(report: Report) -> str:
     if not report.selected:
         reached = report.checkpoints[-1].step if report.checkpoints else 0
         return f"No teacher is selected yet. Profiled up to step {reached} of {report.final_step}."
-    step, verdict = report.selected.steps[0], report.verdict
-    is_final = step == report.final_step
-    text = (
-        f"Selected: the final checkpoint (step {step})."
-        if is_final
-        else f"Selected: step {step} of {report.final_step}."
-    )
+    selected, verdict, final = report.selected, report.verdict, report.final_step
+    is_final = selected.is_checkpoint(final)
+    chosen = f"the final checkpoint (step {final})" if is_final else selected.description
+    text = f"Selected: {chosen}{'' if final in selected.steps else f' of {final}'}."
     if not verdict:
         return f"{text} No verdict on a test set backs this choice."
     if is_final:
@@ -65,7 +62,7 @@ def _gain(verdict: Verdict) -> str:
 
 
 def verdict_note(report: Report, verdict: Verdict) -> str:
-    if report.selected and report.selected.steps == [report.final_step]:
+    if report.selected and report.selected.is_checkpoint(report.final_step):
         return "The first two rows are the same students."
     covered = f"{verdict.seeds} seeds and sentences" if verdict.seeds > 1 else "sentences only"
     return f"Gain: {_gain(verdict)}, over {covered}."
@@ -74,7 +71,7 @@ def verdict_note(report: Report, verdict: Verdict) -> str:
 def verdict_rows(verdict: Verdict) -> list[tuple[str, float, str]]:
     """What each student was trained on, its mean test BLEU, and each seed's."""
     rows = {
-        "selected": ("selected checkpoint", verdict.selected_bleu),
+        "selected": ("selected corpus", verdict.selected_bleu),
         "final": ("final checkpoint", verdict.final_bleu),
         "raw": ("references", verdict.raw_bleu),
     }

@@ -1,17 +1,18 @@
-"""The Optuna study that picks among the shortlisted checkpoints."""
+"""The Optuna study that tries ways of making the corpus."""
 
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 from teachsel.errors import TeachselError
-from teachsel.store.records import Search, Selected, Trial
+from teachsel.selection.space import Space
+from teachsel.store.records import Method, Trial
 
 # Fixed, so that the trials do not depend on how many workers there are.
-_ROUND = 4
+ROUND = 4
+_MOST_REPEATS = 10
 
 
 def open_storage(where: Path | str) -> optuna.storages.BaseStorage:
@@ -26,14 +27,14 @@ def open_storage(where: Path | str) -> optuna.storages.BaseStorage:
 
 
 def run_study(
-    steps: list[int],
+    space: Space,
     trials: int,
-    score: Callable[[list[int]], list[float]],
+    score: Callable[[list[Method]], list[float]],
     seed: int,
     storage: Path | str,
     name: str = "teacher",
-) -> Search:
-    """`steps` ends with the final checkpoint. `score` gives each step's student's dev BLEU.
+) -> list[Trial]:
+    """`score` gives each method's student's dev BLEU. The first trial is the final checkpoint.
 
     `storage` is a new journal or a URL. A study is resumed by replaying it, since `score` keeps
     its students.
@@ -41,46 +42,34 @@ def run_study(
     opened = open_storage(storage)
     if name in optuna.get_all_study_names(opened):
         optuna.delete_study(study_name=name, storage=opened)
-    study = optuna.create_study(study_name=name, storage=opened, direction="maximize")
-    total = min(trials, len(steps))
-    # The first round spans the shortlist, starting with the final checkpoint as the baseline.
-    for place in np.linspace(len(steps) - 1, 0, min(total, _ROUND)).round():
-        study.enqueue_trial({"place": int(place)})
-    study.sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=0)
-    untried = list(range(len(steps)))
-    for done in range(0, total, _ROUND):
-        asked = [study.ask() for _ in range(min(_ROUND, total - done))]
-        for trial in asked:
-            # TPE repeats itself, so a suggestion stands for the nearest untried checkpoint.
-            suggested = trial.suggest_int("place", 0, len(steps) - 1)
-            place = untried.pop(int(np.abs(np.array(untried) - suggested).argmin()))
-            trial.set_user_attr("step", steps[place])
-        scores = score([trial.user_attrs["step"] for trial in asked])
-        for trial, dev_bleu in zip(asked, scores, strict=True):
+    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=0)
+    study = optuna.create_study(
+        study_name=name, storage=opened, sampler=sampler, direction="maximize"
+    )
+    for parameters in space.opening()[:trials]:
+        study.enqueue_trial(parameters, user_attrs={"strategy": parameters["strategy"]})
+    tried: list[Method] = []
+    finished: list[Trial] = []
+    while asked := _ask(study, space, tried, min(ROUND, trials - len(tried))):
+        methods = tried[-len(asked) :]
+        for trial, method, dev_bleu in zip(asked, methods, score(methods), strict=True):
             study.tell(trial, dev_bleu)
-    finished = [
-        Trial(
-            steps=[trial.user_attrs["step"]], dev_bleu=trial.value, state=trial.state.name.lower()
-        )
-        for trial in study.trials
-    ]
-    return Search(trials=finished, selected=_selected(finished, steps))
+            finished.append(Trial(**dict(method), dev_bleu=dev_bleu, state="complete"))
+    return finished
 
 
-def _selected(trials: list[Trial], steps: list[int]) -> Selected:
-    final = trials[0]
-    best = max(trials, key=lambda trial: trial.dev_bleu or 0)
-    if len(trials) == 1:
-        cause = "search.trials is 1" if len(steps) > 1 else "the shortlist held no other"
-        reason = f"Only the final checkpoint was tried, as {cause}."
-    elif best is final:
-        reason = (
-            f"Of {len(trials)} short students, the one taught by the final checkpoint had the "
-            f"best dev BLEU ({final.dev_bleu:.2f}), so no earlier teacher replaces it."
-        )
-    else:
-        reason = (
-            f"Of {len(trials)} short students, the one taught by step {best.steps[0]} had the best "
-            f"dev BLEU: {best.dev_bleu:.2f}, against {final.dev_bleu:.2f} for the final checkpoint."
-        )
-    return Selected(strategy="checkpoint", steps=best.steps, shortlist=steps, reason=reason)
+def _ask(study: optuna.Study, space: Space, tried: list[Method], count: int) -> list[optuna.Trial]:
+    """Up to `count` trials, whose methods are new and join `tried`."""
+    asked: list[optuna.Trial] = []
+    repeats = 0
+    while len(asked) < count and repeats < _MOST_REPEATS:
+        trial = study.ask()
+        method = space.suggest(trial, tried)
+        if method in tried:
+            study.tell(trial, state=optuna.trial.TrialState.PRUNED)
+            repeats += 1
+        else:
+            trial.set_user_attr("method", method.model_dump())
+            asked.append(trial)
+            tried.append(method)
+    return asked

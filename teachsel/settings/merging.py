@@ -35,6 +35,18 @@ def stored_settings(nested: Mapping[str, Any]) -> Settings:
     return build_settings(flatten(before) | flatten(nested))
 
 
+def keeping_old_defaults(asked: Settings, stored: Settings) -> Settings:
+    """Where a default differs between releases, a run keeps its value unless it is named."""
+    kept = {
+        f"{name}.{setting}": getattr(getattr(stored, name), setting)
+        for name, section in asked
+        if isinstance(section, Section)
+        for setting, before in section.before_additions().items()
+        if setting not in section.model_fields_set and getattr(section, setting) != before
+    }
+    return changed(asked, kept)
+
+
 def changed(settings: Settings, values: Values) -> Settings:
     return build_settings(values_of(settings) | dict(values))
 

@@ -1,10 +1,11 @@
 """Every setting, with its type, its default and the text that `teachsel recipes NAME` prints."""
 
+import math
 import re
 import shlex
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 Count = Annotated[int, Field(ge=1)]
 Natural = Annotated[int, Field(ge=0)]
@@ -185,14 +186,67 @@ class Analysis(Section):
     lm: list[str] = added([], "Your own KenLM models, ARPA or binary, in place of the built-in.")
 
 
+def _in_seconds(time: Any) -> Any:
+    if not isinstance(time, str):
+        return time
+    if time != "0" and not re.fullmatch(r"(\d+(\.\d+)?[dhms])+", time):
+        raise ValueError("write a time such as 45m, 2h or 1h30m")
+    units = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+    return math.ceil(sum(float(n) * units[unit] for n, unit in re.findall(r"([\d.]+)(\D)", time)))
+
+
 class Search(Section):
     profile_only: bool = setting(False, "Pick from the profile, and train no student at all.")
-    trials: Natural = setting(4, "Most student branches to try; 0 picks from the profile.")
-    shortlist: Count | None = setting(None, "Most checkpoints to choose among. Unset: the trials.")
+    strategy: Literal["auto", "checkpoint", "average", "pool"] = added(
+        "auto", "checkpoint, average or pool. auto: whichever is best.", before="checkpoint"
+    )
+    trials: Natural | None = setting(
+        None, "Most corpora to try; 0 picks from the profile. Unset: 12; 4 for checkpoint."
+    )
+    shortlist: Count | None = setting(
+        None, "Most checkpoints to use. Unset: up to 4; for checkpoint, the trials."
+    )
     min_bleu_share: Share = setting(0.8, "Share of the best dev BLEU that a candidate needs.")
     trunk_share: Positive = setting(0.75, "The shared trunk's steps, as a share of a student's.")
     branch_share: Positive = setting(0.15, "A branch's steps, as a share of a student's.")
     sample: Count = setting(200_000, "Most training sources that the search works on.")
+    scored: Natural = added(2000, "Top dev up to this many pairs with held-out ones.", before=0)
+    finalists: Count = added(2, "Most near-ties to settle with longer branches.", before=1)
+    budget: Annotated[Natural, BeforeValidator(_in_seconds)] = added(
+        0, 'Time for the search, in seconds or as in "90m" or "2h"; 0 sets no limit.'
+    )
+    patience: Natural = added(
+        0, "Stop the teacher after this many checkpoints that help no student; 0 never does."
+    )
+
+    @property
+    def most_trials(self) -> int:
+        usual = 4 if self.strategy == "checkpoint" else 12
+        return usual if self.trials is None else self.trials
+
+    @property
+    def most_checkpoints(self) -> int:
+        trials = self.most_trials
+        return self.shortlist or (trials if self.strategy == "checkpoint" else min(trials, 4))
+
+    @property
+    def trains_students(self) -> bool:
+        return self.most_trials > 0 and not self.profile_only
+
+    @property
+    def tries_pools(self) -> bool:
+        return self.trains_students and self.most_trials > 1 and self.strategy in ("auto", "pool")
+
+    def keyed(self) -> dict[str, Any]:
+        return super().keyed() | {"trials": self.most_trials}
+
+    @model_validator(mode="after")
+    def _has_trials_to_use(self) -> Self:
+        if self.strategy in ("average", "pool") and (self.profile_only or self.most_trials < 2):
+            raise ValueError(f"the strategy {self.strategy} needs two trials or more, and students")
+        if self.patience and not self.trains_students:
+            raise ValueError("patience needs students, and a pick from the profile trains none")
+        return self
 
 
 class Verdict(Section):

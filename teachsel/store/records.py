@@ -93,22 +93,85 @@ class Checkpoint(TextProfile):
     source_entropy: float | None = None
 
 
-class Trial(Record):
+class Weights(Record):
+    """Of a translation's two log-probabilities per token, its FRS, and the log of its length."""
+
+    teacher: float = 1.0
+    student: float
+    monotonicity: float
+    length: float
+
+
+class Method(Record):
+    """How a corpus is made from the teacher's `steps`. The last three fields are a pool's.
+
+    `judge` is the folder of the student that scores the pool's translations.
+    """
+
+    strategy: Literal["checkpoint", "average", "pool", "profile-only"] = "checkpoint"
     steps: list[int]
+    n_best: int | None = None
+    weights: Weights | None = None
+    judge: str | None = Field(default=None, pattern=r"^\w[\w-]*$")
+
+    @property
+    def method(self) -> "Method":
+        """Without what a trial or a choice adds."""
+        return Method(**{name: getattr(self, name) for name in Method.model_fields})
+
+    @property
+    def description(self) -> str:
+        *earlier, last = map(str, self.steps)
+        steps = f"steps {', '.join(earlier)} and {last}" if earlier else f"step {last}"
+        kinds = {"average": f"the average of {steps}", "pool": f"a pool of {steps}"}
+        return kinds.get(self.strategy, steps)
+
+    def is_checkpoint(self, step: int) -> bool:
+        return self.strategy != "pool" and self.steps == [step]
+
+
+class Trial(Method):
+    """`longer_dev_bleu` is from the longer branch that settled a near-tie."""
+
     dev_bleu: float | None
+    longer_dev_bleu: float | None = None
     state: str
 
 
-class Selected(Record):
-    strategy: Literal["checkpoint", "profile-only"]
-    steps: list[int]
+class Selected(Method):
     shortlist: list[int]
     reason: str
+
+
+class CorpusProfile(Record):
+    frs: float | None
+    complexity: float | None
+    words_per_sentence: float
+
+
+class Composition(Record):
+    """The selected corpus beside the final checkpoint's. `shares` are of sentences, by step."""
+
+    shares: dict[int, float]
+    changed_share: float
+    selected: CorpusProfile
+    final: CorpusProfile
 
 
 class Search(Record):
     trials: list[Trial]
     selected: Selected
+    composition: Composition | None = None
+
+    @property
+    def one_model(self) -> list[int]:
+        """The selected steps, except that the best single checkpoint stands for a pool."""
+        return (self.best_checkpoint if self.selected.strategy == "pool" else self.selected).steps
+
+    @property
+    def best_checkpoint(self) -> Trial:
+        singles = [trial for trial in self.trials if trial.strategy == "checkpoint"]
+        return max(singles, key=lambda trial: trial.dev_bleu or 0)
 
 
 class Verdict(Record):

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -20,7 +20,7 @@ METRICS, SEARCH, VERDICT = "metrics.json", "search.json", "verdict.json"
 REFERENCE, SENTENCES, EXAMPLES = "reference", "sentences.json", "examples.json"
 EXAMPLE_SOURCES = "source-examples.json"
 MANIFEST, SUMMARY, DESCRIPTION = "manifest.json", "summary.json", "model.json"
-ASSESSMENT = "student.json"
+ASSESSMENT, STOP, BUDGET = "student.json", "stop.json", "budget.json"
 _STAGES = {"data", "teacher", "distilled", "profile", "search", "verdict"}
 _LOCK = ".lock"
 _PACKAGES = ("teachsel", "torch", "numpy", "numba", "optuna", "sacrebleu", "sentencepiece")
@@ -58,6 +58,11 @@ def installed_versions() -> dict[str, str]:
 
 def step_name(step: int) -> str:
     return f"step-{step:06}"
+
+
+def teacher_name(steps: Sequence[int]) -> str:
+    """Of one checkpoint, or of the average of several."""
+    return step_name(steps[0]) if len(steps) == 1 else f"average-{'-'.join(map(str, steps))}"
 
 
 def saved_steps(folder: Path) -> dict[int, Path]:
@@ -114,16 +119,25 @@ class RunFolder:
 
     @property
     def final_step(self) -> int:
-        return self.info.settings["teacher"]["steps"]
+        stop = self.decision(STOP)
+        return read_json(stop)["step"] if stop.exists() else self.info.settings["teacher"]["steps"]
+
+    def decision(self, name: str) -> Path:
+        """What was settled on the way to the search, and holds when it resumes."""
+        return self.path / "decisions" / self.info.stages["search"] / name
 
     @property
     def checkpoints(self) -> dict[int, Path]:
-        return saved_steps(self.result("teacher"))
+        return self._until_final("teacher")
 
     @property
     def profiles(self) -> list[Checkpoint]:
-        folders = saved_steps(self.result("profile")).values()
-        return [Checkpoint.load(folder / METRICS) for folder in folders]
+        return [Checkpoint.load(x / METRICS) for x in self._until_final("profile").values()]
+
+    def _until_final(self, stage: str) -> dict[int, Path]:
+        """A teacher that stopped early may have gone further under other settings."""
+        final = self.final_step
+        return {step: x for step, x in saved_steps(self.result(stage)).items() if step <= final}
 
     @property
     def reference(self) -> Reference | None:

@@ -2,7 +2,7 @@
 
     python tests/benchmarks/architectures_study.py ENJA_FOLDER WORK_FOLDER
 
-Every model has the default settings and one seed, and distillation does not prune.
+Every model has the default settings and one seed. The search is among single checkpoints, unpruned.
 """
 
 import shutil
@@ -26,6 +26,7 @@ TEACHERS = {
     "lstm": {},
     "lstm2d": {"teacher.hidden_dim": 192},
 }
+SEARCH = {"search.strategy": "checkpoint", "search.scored": 0, "search.finalists": 1}
 STUDENTS = ("vanilla", "glat", "ctc", "cmlm")
 CURVES = {"BLEU": "bleu", "5-gram LM score": "lm.5", "Fuzzy reordering score": "frs"}
 
@@ -36,7 +37,7 @@ def teachers(corpus, work):
         1, len(CURVES), figsize=(11, 3.2), sharex=True, layout="constrained"
     )
     for arch, changes in TEACHERS.items():
-        overrides = {"teacher.arch": arch, "decoding.prune": 0, **changes}
+        overrides = {"teacher.arch": arch, "decoding.prune": 0, **SEARCH, **changes}
         if not (work / arch).exists():
             teachsel.prepare(corpus / "train", out=work / arch, overrides=overrides, **options)
         teachsel.train_teacher(work / arch)

@@ -30,7 +30,7 @@ MILESTONES = {
     "prepare": ["run.json"],
     "teacher": ["data/data-*", "profile/*/step-000030", "profile/*/step-000150"],
     "profile": ["teacher/*/step-000030", "teacher/*/step-000200", "teacher/*/step-000300"],
-    "distill": ["distilled/.*", "distilled/step*"],
+    "distill": ["pools/*/sources", "distilled/step*"],
     "search": ["students/*trunk*", "students/trunk*", "students/.branch*partial"],
     "verdict": ["verdict", "students/.step*partial", "students/.references*partial"],
     "results": ["search/search*", "verdict/verdict*"],

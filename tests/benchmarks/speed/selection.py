@@ -13,6 +13,8 @@ from teachsel.formats.text import write_lines
 _CHECKPOINTS = [160, 320, 480, 640, 800]
 _SETTINGS = {"teacher.steps": 800, "teacher.checkpoints": _CHECKPOINTS, "student.steps": 300}
 _SETTINGS |= {"verdict.seeds": 0, "search.trials": len(_CHECKPOINTS), "search.min_bleu_share": 0}
+# The peer's search exactly: single checkpoints, scored on dev, with no second look at near-ties.
+_SETTINGS |= {"search.strategy": "checkpoint", "search.scored": 0, "search.finalists": 1}
 
 
 def run(bench):

@@ -1,0 +1,53 @@
+"""What each ingredient added, from pairs of trials that differ in it alone."""
+
+from teachsel.store.records import Record, Trial
+
+
+class Ingredient(Record):
+    """`gain` is in the branches' dev BLEU."""
+
+    name: str
+    beside: str
+    gain: float
+
+
+def find_ingredients(trials: list[Trial]) -> list[Ingredient]:
+    """The first trial is the final checkpoint's, and the first pool has the usual weights."""
+    if not trials:
+        return []
+    final, pools = trials[0], _of(trials, "pool")
+    usual = pools[0] if pools else None
+    reranked = next(
+        (x for x in pools if x.steps == final.steps and _differ(x, pools[0]) <= {"steps"}), None
+    )
+    unjudged = next(
+        (x for x in pools if x.weights and not x.weights.student and x.steps == pools[0].steps),
+        None,
+    )
+    tuned = [x for x in pools if x not in (usual, reranked, unjudged)]
+    pairs = [
+        ("an earlier checkpoint", _best(_of(trials[1:], "checkpoint")), "the final one", final),
+        ("averaging", _best(_of(trials, "average")), "the final checkpoint", final),
+        ("the pool", usual, "the final checkpoint", final),
+        ("re-ranking one list", reranked, "the final checkpoint", final),
+        ("more checkpoints", usual, "re-ranking one list", reranked),
+        ("the student's score", usual, "the teacher's alone", unjudged),
+        ("tuning the pool", _best(tuned), "the usual pool", usual),
+    ]
+    return [
+        Ingredient(name=name, beside=beside, gain=(new.dev_bleu or 0) - (old.dev_bleu or 0))
+        for name, new, beside, old in pairs
+        if new and old and new is not old
+    ]
+
+
+def _of(trials: list[Trial], strategy: str) -> list[Trial]:
+    return [trial for trial in trials if trial.strategy == strategy]
+
+
+def _best(trials: list[Trial]) -> Trial | None:
+    return max(trials, key=lambda trial: trial.dev_bleu or 0, default=None)
+
+
+def _differ(first: Trial, second: Trial) -> set[str]:
+    return {name for name, value in first.method if value != getattr(second, name)}

@@ -1,0 +1,33 @@
+"""Which trial wins, and why."""
+
+from teachsel.store.records import Selected, Trial
+
+# About what another seed does to a branch's dev BLEU.
+_NEAR_TIE = 0.3
+
+
+def leaders(trials: list[Trial], strategy: str, most: int) -> list[Trial]:
+    """The best trial of the strategy and its near-ties, in trial order, which breaks exact ties."""
+    allowed = [trial for trial in trials if trial.strategy == strategy] or trials
+    best = sorted(allowed, key=lambda trial: -(trial.dev_bleu or 0))[:most]
+    needed = (best[0].dev_bleu or 0) - _NEAR_TIE
+    return [trial for trial in allowed if trial in best and (trial.dev_bleu or 0) >= needed]
+
+
+def choose(trials: list[Trial], finalists: list[Trial], shortlist: list[int]) -> Selected:
+    """The first trial is the final checkpoint's."""
+    final, best = trials[0], max(finalists, key=lambda trial: trial.longer_dev_bleu or 0)
+    if len(trials) == 1:
+        reason = "Only the final checkpoint was tried, as the settings and profiles left no other."
+    else:
+        reason = (
+            f"Of {len(trials)} short students, the one taught by {best.description} won, with "
+            f"{best.dev_bleu:.2f} dev BLEU"
+        )
+        reason += (
+            "." if best is final else f" against {final.dev_bleu:.2f} for the final checkpoint."
+        )
+    if len(finalists) > 1:
+        others = ", ".join(f"{x.longer_dev_bleu:.2f}" for x in finalists if x is not best)
+        reason += f" Longer branches settled a near-tie, by {best.longer_dev_bleu:.2f} to {others}."
+    return Selected(**dict(best.method), shortlist=shortlist, reason=reason)
