@@ -17,7 +17,7 @@ from teachsel.cli import exchange, reports, stages, tools
 from teachsel.errors import TeachselError
 
 app = typer.Typer(
-    help="Find the teacher checkpoint that makes the best non-autoregressive student.",
+    help="Find the distilled corpus that makes the best non-autoregressive student.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

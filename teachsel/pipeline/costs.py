@@ -57,10 +57,8 @@ class Costs:
         return (1 + _SCORING_SHARE) * self.decoding(checkpoints * sentences, True)
 
     def search(self, search: Search) -> float:
-        sentences, student = (
-            min(search.sample, self.summary["pairs"]["train"]),
-            self.settings.student,
-        )
+        sentences = min(search.sample, self.summary["pairs"]["train"])
+        student = self.settings.student
         trials, checkpoints = search.most_trials, search.most_checkpoints
         if search.tries_pools:
             seconds = self.pooling(sentences, checkpoints)

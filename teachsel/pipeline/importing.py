@@ -100,7 +100,7 @@ def _import_model(checkpoint: Checkpoint, data: Path, out: Path, options: Option
 
 def _import_run(checkpoints: list[Checkpoint], data: Path, out: Path, options: Options) -> None:
     check_usable(out, "imported")
-    recipe, settings, inputs = read_request(data, options)
+    recipe, settings, inputs = read_request(data, options, out)
     words, final = inputs.vocabularies, checkpoints[-1]
     assert words
     blueprint = Checkpoint.read(final.path).convert(words)[0]

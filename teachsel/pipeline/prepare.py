@@ -51,15 +51,14 @@ def start_run(corpus: StrPath | None, options: Options, dry: bool = False) -> It
     languages = f"{settings.corpus.source}-{settings.corpus.target}"
     path = Path(out or Path("runs", Path(recipe).stem if recipe and not corpus else languages))
     check_usable(path, "corpus")
-    name, settings, inputs = read_request(corpus, options)
-    if is_run(path):
-        stored = stored_settings(RunFolder.open(path).info.settings)
-        settings = keeping_old_defaults(settings, stored)
+    name, settings, inputs = read_request(corpus, options, path)
     with configured(path, name, settings, settings.device, inputs, dry) as experiment:
         yield experiment
 
 
-def read_request(corpus: StrPath | None, options: Options) -> tuple[str, Settings, Inputs]:
+def read_request(
+    corpus: StrPath | None, options: Options, run: Path
+) -> tuple[str, Settings, Inputs]:
     """The recipe's name, the settings and the corpus. Without a recipe, the corpus chooses one."""
     recipe = options.get("recipe")
     settings = requested_settings(corpus, recipe, options)
@@ -70,7 +69,11 @@ def read_request(corpus: StrPath | None, options: Options) -> tuple[str, Setting
         recipe = choose_recipe(len(inputs.train), gpu)
         where = "a GPU" if gpu else "a CPU"
         events.note(f"Recipe {recipe}, chosen for {len(inputs.train):,} pairs on {where}.")
-    return str(recipe), requested_settings(corpus, recipe, options), inputs
+    settings = requested_settings(corpus, recipe, options)
+    if is_run(run):
+        stored = stored_settings(RunFolder.open(run).info.settings)
+        settings = keeping_old_defaults(settings, stored)
+    return str(recipe), settings, inputs
 
 
 @contextmanager

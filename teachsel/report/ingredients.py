@@ -16,14 +16,10 @@ def find_ingredients(trials: list[Trial]) -> list[Ingredient]:
     if not trials:
         return []
     final, pools = trials[0], _of(trials, "pool")
-    usual = pools[0] if pools else None
-    reranked = next(
-        (x for x in pools if x.steps == final.steps and _differ(x, pools[0]) <= {"steps"}), None
-    )
-    unjudged = next(
-        (x for x in pools if x.weights and not x.weights.student and x.steps == pools[0].steps),
-        None,
-    )
+    usual, reranked, unjudged = next(iter(pools), None), None, None
+    if usual and usual.weights:
+        reranked = _like(pools, usual, steps=final.steps)
+        unjudged = _like(pools, usual, weights=usual.weights.model_copy(update={"student": 0}))
     tuned = [x for x in pools if x not in (usual, reranked, unjudged)]
     pairs = [
         ("an earlier checkpoint", _best(_of(trials[1:], "checkpoint")), "the final one", final),
@@ -49,5 +45,6 @@ def _best(trials: list[Trial]) -> Trial | None:
     return max(trials, key=lambda trial: trial.dev_bleu or 0, default=None)
 
 
-def _differ(first: Trial, second: Trial) -> set[str]:
-    return {name for name, value in first.method if value != getattr(second, name)}
+def _like(trials: list[Trial], other: Trial, **changes: object) -> Trial | None:
+    wanted = other.method.model_copy(update=changes)
+    return next((trial for trial in trials if trial.method == wanted), None)
