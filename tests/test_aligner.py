@@ -6,6 +6,7 @@ import pytest
 import teachsel
 from teachsel.analysis.alignment import WordAligner
 from teachsel.formats.text import read_lines, write_lines
+from teachsel.formats.token_arrays import Sentences
 from teachsel.formats.word_ids import WordIds
 from teachsel.smt.symmetrize import grow_diag_final_and
 
@@ -104,3 +105,11 @@ def test_command_prints_a_line_for_every_line(cli, tmp_path):
 def test_a_line_that_is_no_sentence_is_refused(cli, tmp_path):
     (tmp_path / "s").write_text("a\n" + "a " * 5000)
     assert "line 2: 5000 words" in cli("align", tmp_path / "s", tmp_path / "s", code=2).err
+
+
+def test_an_id_beyond_the_training_text_is_an_unseen_word():
+    text = Sentences.from_lists([[0, 1], [1, 2], [2, 0], [0], [1], [2]])
+    aligner = WordAligner(text, text)
+    for unseen in (-1, 3, 4, 10**6):
+        new = Sentences.from_lists([[0, unseen, 2]])
+        assert aligner.align(new, new, "symmetric").to_lists() == [[(0, 0), (2, 2)]]

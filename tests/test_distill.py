@@ -112,6 +112,7 @@ def test_a_model_folder_stands_alone_and_refuses_another_vocabulary(teacher, lin
 
 
 def test_pruning_is_checked_on_dev_and_recorded(run, tmp_path):
+    teachsel.prepare(run, strategy="checkpoint")
     facts = json.loads(teachsel.distill(run, tmp_path / "a", step=600)[2].read_text())["decoding"]
     assert facts["dev_bleu_full"] == teachsel.load_report(run).checkpoints[-1].bleu
     assert (facts["prune"] > 0) == (facts["dev_bleu_pruned"] >= facts["dev_bleu_full"] - 0.2)
@@ -121,7 +122,7 @@ def test_pruning_that_costs_bleu_is_not_used(run, tmp_path, monkeypatch):
     monkeypatch.setattr(distillation, "_MOST_BLEU_LOST_TO_PRUNING", -100)
     written = []
     for prune in (0, 0.01):
-        teachsel.prepare(run, overrides={"decoding.prune": prune})
+        teachsel.prepare(run, strategy="checkpoint", overrides={"decoding.prune": prune})
         _, target, manifest = teachsel.distill(run, tmp_path / "out", step=600)
         assert json.loads(manifest.read_text())["decoding"]["prune"] == 0
         written.append(target.read_bytes())

@@ -23,7 +23,8 @@ def chosen_corpus(
     one_model: bool = False,
 ) -> Path:
     method = chosen_method(experiment.run, step, one_model)
-    as_searched = step is None and not one_model and experiment.run.search is not None
+    # Nothing that the search measured depends on how one model decodes other text.
+    as_searched = bool(experiment.run.search) and (sources is None or method.strategy == "pool")
     return Corpora(experiment, sources, as_searched=as_searched).ensure([method])[0]
 
 

@@ -52,7 +52,7 @@ def teacher_model(run: RunFolder, steps: Sequence[int]) -> Path:
     if not folder.exists():
         with building(folder) as staging:
             weights = average_weights(map(load_weights, parts))
-            Blueprint.load(parts[-1]).save(staging, weights, steps=list(steps))
+            Blueprint.load(parts[-1]).save(staging, weights, step=steps[-1], averaged=list(steps))
     return folder
 
 

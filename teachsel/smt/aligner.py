@@ -88,9 +88,12 @@ class Aligner:
         return cls(table, tension, threads)
 
     def align(self, source: Side, target: Side) -> Array:
-        """Each target token's source position, or -1. Ids below 0 are words never seen."""
-        source = Side(np.where(source.words < 0, self.table.null + 1, source.words), source.offsets)
-        found = _Occurrences(*_index(source, target, len(self.table.starts) - 1))
+        """Each target token's source position, or -1. A word never seen may have any other id."""
+        null, types = self.table.null, len(self.table.starts) - 1
+        unseen = (source.words < 0) | (source.words >= null)
+        source = source._replace(words=np.where(unseen, null + 1, source.words))
+        target = target._replace(words=np.where(target.words < types, target.words, -1))
+        found = _Occurrences(*_index(source, target, types))
         links = np.full(len(target.words), -1, np.int32)
         prior = _diagonal(source, target, self.tension)
         _in_stripes(self.threads, _choose, source.words, found, self.table, prior, links)
