@@ -10,7 +10,7 @@ import argparse
 import logging
 from pathlib import Path
 
-from arms import ARMS, CALIBRATION, CORPORA, GRID, calibrate_on_the_demo, run_cells
+from arms import ARMS, CALIBRATION, CORPORA, GRID, SEEDS, calibrate_on_the_demo, run_cells
 from tables import print_tables
 
 if __name__ == "__main__":
@@ -28,7 +28,7 @@ if __name__ == "__main__":
         wanted = (
             asked.arm or [*ARMS, GRID, CALIBRATION],
             asked.times or [1, 3],
-            asked.seed or [1, 2, 3],
+            asked.seed or SEEDS,
         )
         run_cells(corpus, asked.data, asked.work, *wanted)
     if asked.work and CALIBRATION in (asked.arm or [CALIBRATION]):

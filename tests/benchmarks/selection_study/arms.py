@@ -14,6 +14,7 @@ from teachsel.pipeline.prepare import open_run
 from teachsel.pipeline.search import ensure_search
 from teachsel.pipeline.students import ensure_students, full_student, load_and_score
 from teachsel.pipeline.teacher import ensure_teacher
+from teachsel.selection.verdict import judge
 from teachsel.store.files import read_json
 from teachsel.store.records import Method
 
@@ -36,11 +37,13 @@ ARMS = {
 # A full student for each of the search's trials, with one seed, on the two tuning corpora.
 GRID, GRID_CORPORA = "grid", ("enja", "multi30k")
 CALIBRATION = "calibration"
+SEEDS, _COMPARED = (1, 2, 3), ("selected", "final")
 
 
 def run_cells(corpus, data, work, arms, multiples, seeds):
     target, files, changes = CORPORA[corpus]
     paths = dict(zip(("corpus", "dev", "test"), (data / corpus / x for x in files), strict=False))
+    # Named, so that a teacher that an earlier release trained can serve.
     overrides = {"search.strategy": "auto", "search.scored": 2000, "search.finalists": 2, **changes}
     run = teachsel.prepare(
         source="en", target=target, out=work / corpus, overrides=overrides, **paths
@@ -52,11 +55,14 @@ def run_cells(corpus, data, work, arms, multiples, seeds):
         wanted = list(product([x for x in arms if x in ARMS], sorted(multiples)[::-1], seeds))
         if GRID in arms and corpus in GRID_CORPORA:
             wanted += [(f"trial-{i}", 1, 1) for i in range(len(search.trials))]
-        left = {cells.name(corpus, *cell): cell for cell in wanted}
-        left = {name: cell for name, cell in left.items() if name not in cells.load()}
-        tasks = [_task(corpus, experiment, search, *cell) for cell in left.values()]
-        for name, student in zip(left, ensure_students(experiment, tasks), strict=True):
-            _note_student(name, experiment, student)
+        # The compute arm's steps follow from the times of the others.
+        for is_compute in (False, True):
+            _train(
+                corpus, experiment, search, [x for x in wanted if (x[0] == "compute") == is_compute]
+            )
+        if set(_COMPARED) <= set(arms) and set(SEEDS) <= set(seeds):
+            for times in multiples:
+                _note_verdict(corpus, experiment, search, times)
         if CALIBRATION in arms:
             calibrate(corpus, experiment, 3)
 
@@ -65,6 +71,13 @@ def calibrate_on_the_demo(work):
     """Its students are cheap enough to have a dozen."""
     with open_run(teachsel.prepare(recipe="demo", out=work / "demo"), {}) as experiment:
         calibrate("demo", experiment, 12)
+
+
+def _train(corpus, experiment, search, wanted):
+    left = [cell for cell in wanted if cells.name(corpus, *cell) not in cells.load()]
+    tasks = [_task(corpus, experiment, search, *cell) for cell in left]
+    for cell, student in zip(left, ensure_students(experiment, tasks), strict=True):
+        _note_student(cells.name(corpus, *cell), experiment, student)
 
 
 def _note_search(corpus, experiment, search):
@@ -100,13 +113,24 @@ def _task(corpus, experiment, search, arm, times, seed):
 
 
 def _search_in_steps(corpus, experiment):
-    """Students run one to a core."""
+    """Students run one to a core. The fastest was the least disturbed."""
     done = cells.load()
-    students = (
-        done[f"{corpus} search"]["core_seconds"]
-        / done[cells.name(corpus, "selected", 1, 1)]["seconds"]
+    fastest = min(done[cells.name(corpus, "selected", 1, seed)]["seconds"] for seed in SEEDS)
+    return round(
+        done[f"{corpus} search"]["core_seconds"] / fastest * experiment.settings.student.steps
     )
-    return round(students * experiment.settings.student.steps)
+
+
+def _note_verdict(corpus, experiment, search, times):
+    if (name := f"{corpus} verdict {times}x") in cells.load():
+        return
+    tasks = [[_task(corpus, experiment, search, x, times, i) for i in SEEDS] for x in _COMPARED]
+    ours, final = (
+        [load_and_score(experiment, x, "test")[1] for x in ensure_students(experiment, each)]
+        for each in tasks
+    )
+    verdict = judge(ours, final, final, same_corpus=False)
+    cells.add(name, **verdict.model_dump(include={"outcome", "gain", "interval"}))
 
 
 def _note_student(name, experiment, student):

@@ -3,7 +3,7 @@
 from statistics import fmean
 
 import cells
-from arms import ARMS, CORPORA
+from arms import ARMS, CORPORA, SEEDS
 from scipy import stats
 
 
@@ -27,7 +27,7 @@ def _row(*parts):
 
 
 def _scores(done, corpus, arm, times, measure):
-    names = (cells.name(corpus, arm, times, seed) for seed in (1, 2, 3))
+    names = (cells.name(corpus, arm, times, seed) for seed in SEEDS)
     return [done[name][measure] for name in names if name in done]
 
 
@@ -40,10 +40,9 @@ def _gain(done, corpus, times, measure):
     if not (ours and final):
         return "not run"
     text = f"{fmean(ours) - fmean(final):+.2f}"
-    if min(len(ours), len(final)) < 2:
-        return text
-    low, high = stats.ttest_ind(ours, final, equal_var=False).confidence_interval()
-    return f"{text} ± {(high - low) / 2:.2f}"
+    if measure == "bleu" and (verdict := done.get(f"{corpus} verdict {times}x")):
+        text += " ({:+.2f} to {:+.2f})".format(*verdict["interval"])
+    return text
 
 
 def _grid(done, corpus):
