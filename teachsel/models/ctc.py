@@ -81,8 +81,8 @@ class CTC(ParallelStudent):
             decoded = self.decode(source, frames, words)
             path = best_path(self._own_logits(decoded, frames, gold), frames, gold)
             path = path[frames.sentences, frames.positions]
-            wrong = frames.padded(self.predict(decoded)[0] != path) & frames.layout.mask
-            chance = self.glancing_share * wrong.sum(1) / frames.layout.lengths
+            mistakes = frames.sums(self.predict(decoded)[0] != path)
+            chance = self.glancing_share * mistakes / frames.layout.lengths
             shown = torch.rand(len(path), device=path.device) < chance[frames.sentences]
         return self.reveal(words, path, shown)
 

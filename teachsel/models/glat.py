@@ -29,7 +29,7 @@ class GLAT(VanillaNAT):
     def exercise(self, source: Reading, gold: Packed, words: Tensor) -> tuple[Tensor, Tensor]:
         with self.glancing():
             wrong = self.fill(source, gold, words)[0] != gold.tokens
-            mistakes = (gold.padded(wrong) & gold.layout.mask).sum(1)
+            mistakes = gold.sums(wrong)
             draws = torch.rand(len(words), device=words.device)
             shown = lowest(gold, draws, (mistakes * self.glancing_share).long())
         return self.reveal(words, gold.tokens, shown), gold.tokens.masked_fill(shown, PAD)

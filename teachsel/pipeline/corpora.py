@@ -45,6 +45,7 @@ class Corpora:
         )
         self.sources = experiment.data.text("train", "source") if sources is None else sources
         self.pooled = pooled
+        self._pools: dict[Path, Pool] = {}
 
     def ensure(self, methods: Sequence[Method]) -> list[Path]:
         folders = [self._folder(method) for method in methods]
@@ -58,13 +59,19 @@ class Corpora:
         alone = {}
         for folder, method in missing.items():
             if method.strategy == "pool" or (self.pooled and method.strategy == "checkpoint"):
-                steps, run = list(self.pooled or method.steps), self.experiment.run
-                home = run.path / "pools" / make_key("pool", 1, steps, run.final_step, self._inputs)
-                Pool(self.experiment, home, steps, self.sources).write(method, folder)
+                self._pool(list(self.pooled or method.steps)).write(method, folder)
             else:
                 alone[folder] = method.steps
         if alone:
             ensure_distilled(self.experiment, alone, self.sources)
+
+    def _pool(self, steps: list[int]) -> Pool:
+        """Kept, as opening one hashes and sorts all its sources."""
+        run = self.experiment.run
+        home = run.path / "pools" / make_key("pool", 1, steps, run.final_step, self._inputs)
+        if home not in self._pools:
+            self._pools[home] = Pool(self.experiment, home, steps, self.sources)
+        return self._pools[home]
 
     def _folder(self, method: Method) -> Path:
         run = self.experiment.run

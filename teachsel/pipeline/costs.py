@@ -7,6 +7,7 @@ import torch
 
 from teachsel.cores import cores
 from teachsel.engines.hardware import Hardware
+from teachsel.engines.shards import SHARD_LINES
 from teachsel.pipeline.branches import LONGER, shortened
 from teachsel.pipeline.experiment import Experiment
 from teachsel.selection.study import ROUND
@@ -47,7 +48,7 @@ class Costs:
         return self._seconds(model, passes=3 * tokens, jobs=jobs)
 
     def decoding(self, sentences: int, distilling: bool) -> float:
-        jobs = self.workers.count(max(1, sentences // 10_000)) if distilling else self.cores
+        jobs = self.workers.count(max(1, sentences // SHARD_LINES)) if distilling else self.cores
         length = 1 + self.summary["tokens"]["target"] / self.summary["pairs"]["train"]
         passes = _DECODING_SLOWDOWN * self.settings.decoding.beam * length * sentences
         passes *= _PRUNED_SHARE if distilling and self.prunes else 1
