@@ -69,6 +69,12 @@ def test_study_never_repeats_a_student_and_replays_alike(tmp_path, trials, expec
     assert study("checkpoint", trials, score, tmp_path / "b") == found
 
 
+@pytest.mark.parametrize(("trials", "steps"), [(2, [1000, 100]), (3, [1000, 500, 100])])
+def test_a_few_trials_span_the_shortlist(tmp_path, trials, steps):
+    found = study("checkpoint", trials, lambda method: 5, tmp_path / "a")
+    assert [trial.steps[0] for trial in found] == steps
+
+
 def test_optuna_finds_better_pools_than_the_usual_one(tmp_path):
     def score(method):
         return 25 - abs(method.weights.length - 1.5) if method.weights else 20
@@ -108,6 +114,13 @@ def test_only_near_ties_of_the_named_strategy_go_on_and_the_longer_branch_decide
     finalists[0].longer_dev_bleu, finalists[1].longer_dev_bleu = 21.5, 22.0
     selected = choose(trials, finalists, [1, 2, 3, 4])
     assert selected.steps == [2] and "22.00 to 21.50" in selected.reason
+
+
+def test_the_reason_names_a_better_corpus_that_the_strategy_ruled_out():
+    trials = [trial(4, 20.0), trial(3, 21.0), trial(1, 19.0, "pool")]
+    pool, best = (choose(trials, leaders(trials, x, 2), [1, 3, 4]) for x in ("pool", "auto"))
+    assert pool.reason.endswith("ruled out step 3, which had 21.00.")
+    assert "ruled out" not in best.reason
 
 
 def test_each_ingredient_is_the_gap_between_two_trials(tmp_path):

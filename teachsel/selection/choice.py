@@ -30,4 +30,7 @@ def choose(trials: list[Trial], finalists: list[Trial], shortlist: list[int]) ->
     if len(finalists) > 1:
         others = ", ".join(f"{x.longer_dev_bleu:.2f}" for x in finalists if x is not best)
         reason += f" Longer branches settled a near-tie, by {best.longer_dev_bleu:.2f} to {others}."
+    top = max(trials, key=lambda trial: trial.dev_bleu or 0)
+    if top not in finalists and (top.dev_bleu or 0) > (best.dev_bleu or 0):
+        reason += f" The strategy ruled out {top.description}, which had {top.dev_bleu:.2f}."
     return Selected(**dict(best.method), shortlist=shortlist, reason=reason)

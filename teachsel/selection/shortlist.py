@@ -36,9 +36,12 @@ def shortlist(profiles: list[Checkpoint], size: int, bleu_share: float) -> list[
         and ((profile.frs or 0) >= (final.frs or 0) - _FRS_NOISE or profile.bleu > final.bleu)
     ]
     steps = [*earlier, final.step]
-    # Neighbours teach alike, so the places are spread over the whole range.
-    places = np.linspace(len(steps) - 1, 0, min(size, len(steps))).round().astype(int)
-    return sorted(steps[place] for place in places)
+    return sorted(steps[place] for place in spread(size, len(steps)))
+
+
+def spread(count: int, places: int) -> list[int]:
+    """Up to `count` places from the last to the first, far apart, as neighbours teach alike."""
+    return np.linspace(places - 1, 0, min(count, places)).round().astype(int).tolist()
 
 
 def pick_from_profile(profiles: list[Checkpoint]) -> Selected:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import optuna
 
+from teachsel.selection.shortlist import spread
 from teachsel.store.records import Method, Weights
 
 Parameters = dict[str, Any]
@@ -27,11 +27,10 @@ class Space:
     beam: int
     judge: str
 
-    def opening(self) -> list[Parameters]:
+    def opening(self, trials: int) -> list[Parameters]:
         """The trials that the report compares, the most needed first."""
         last = len(self.shortlist) - 1
-        count = min(last + 1, _OPENING_CHECKPOINTS)
-        places = [int(place) for place in np.linspace(last, 0, count).round()]
+        places = spread(min(trials, _OPENING_CHECKPOINTS), last + 1)
         final, *earlier = ({"strategy": "checkpoint", "place": place} for place in places)
         averages = [
             {"strategy": "average", "place": place}
@@ -46,7 +45,7 @@ class Space:
             "average": [final, *averages[:1], *earlier, *averages[1:]],
             "pool": [final, pool, *earlier, *ablations],
             "auto": [final, pool, *earlier, *averages[:1], *ablations],
-        }[self.strategy]
+        }[self.strategy][:trials]
 
     def suggest(self, trial: optuna.Trial, tried: Sequence[Method]) -> Method:
         """After the opening, "auto" tunes pools: nothing else has anything to tune."""

@@ -46,7 +46,7 @@ def run_study(
     study = optuna.create_study(
         study_name=name, storage=opened, sampler=sampler, direction="maximize"
     )
-    for parameters in space.opening()[:trials]:
+    for parameters in space.opening(trials):
         study.enqueue_trial(parameters, user_attrs={"strategy": parameters["strategy"]})
     tried: list[Method] = []
     finished: list[Trial] = []
