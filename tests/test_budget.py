@@ -9,6 +9,7 @@ from teachsel.pipeline.budget import within_budget
 from teachsel.pipeline.prepare import open_run
 from teachsel.settings.merging import build_settings
 from teachsel.store.run_folder import RunFolder
+from teachsel.training import team
 
 
 @pytest.mark.parametrize(
@@ -63,3 +64,11 @@ def test_the_teacher_stops_when_students_gain_no_more_and_can_go_on(corpus, tmp_
     teachsel.select(run, overrides={"search.patience": 2})
     assert teachsel.load_report(run).checkpoints == report.checkpoints
     assert max(RunFolder.open(run).checkpoints) == 14
+
+
+def test_patience_is_refused_under_torchrun_before_any_training(corpus, tmp_path, monkeypatch):
+    run = teachsel.prepare(corpus, source="en", target="de", out=tmp_path, overrides=TINY)
+    monkeypatch.setattr(team, "size", lambda: 2)
+    with pytest.raises(TeachselError, match="torchrun cannot pause"):
+        teachsel.train_teacher(run, overrides={"search.patience": 2})
+    assert not RunFolder.open(run).checkpoints

@@ -38,11 +38,7 @@ class Corpora:
         pooled: Sequence[int] = (),
         as_searched: bool = True,
     ) -> None:
-        # Pruning would leave gaps in a pool's lists, and what is compared with it decodes alike.
-        unpruned = as_searched and experiment.settings.search.tries_pools
-        self.experiment = (
-            experiment.with_settings({"decoding.prune": 0}) if unpruned else experiment
-        )
+        self.experiment = experiment.as_searched if as_searched else experiment
         self.sources = experiment.data.text("train", "source") if sources is None else sources
         self.pooled = pooled
         self._pools: dict[Path, Pool] = {}

@@ -38,7 +38,7 @@ class Costs:
     def __init__(self, experiment: Experiment) -> None:
         self.hardware, self.settings = experiment.hardware, experiment.settings
         self.workers = experiment.workers
-        self.prunes = bool(experiment.pruning) and not self.settings.search.tries_pools
+        self.prunes = bool(experiment.as_searched.pruning)
         self.summary = experiment.data.summary
         self.cores = 1 if self.hardware.is_gpu else cores()
         self.rate_per_core = _matrix_rate(self.hardware) / self.cores

@@ -51,6 +51,12 @@ class Experiment:
         return 0 if decoding.exact or self.settings.engine != "native" else decoding.prune
 
     @property
+    def as_searched(self) -> "Experiment":
+        """Pruning would leave gaps in a pool's lists, and its rivals must be decoded alike."""
+        tries_pools = self.settings.search.tries_pools
+        return self.with_settings({"decoding.prune": 0}) if tries_pools else self
+
+    @property
     def decoding_hardware(self) -> Hardware:
         exact = self.settings.decoding.exact
         return replace(self.hardware, precision="float32") if exact else self.hardware
