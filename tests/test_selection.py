@@ -116,6 +116,15 @@ def test_only_near_ties_of_the_named_strategy_go_on_and_the_longer_branch_decide
     assert selected.steps == [2] and "22.00 to 21.50" in selected.reason
 
 
+@pytest.mark.parametrize(
+    ("usual", "most", "places"), [(22.5, 2, [1, 3]), (22.3, 2, [2, 3]), (22.5, 1, [3])]
+)
+def test_tuned_pools_do_not_crowd_the_usual_one_out_of_a_near_tie(usual, most, places):
+    pools = [trial(step, x, "pool") for step, x in enumerate((usual, 22.6, 22.7), 1)]
+    trials = [trial(4, 21.0), *pools]
+    assert leaders(trials, "auto", most) == [trials[place] for place in places]
+
+
 def test_the_reason_names_a_better_corpus_that_the_strategy_ruled_out():
     trials = [trial(4, 20.0), trial(3, 21.0), trial(1, 19.0, "pool")]
     pool, best = (choose(trials, leaders(trials, x, 2), [1, 3, 4]) for x in ("pool", "auto"))

@@ -2,16 +2,19 @@
 
 from teachsel.store.records import Selected, Trial
 
-# About what another seed does to a branch's dev BLEU.
+# A repeated search moves most branches' dev BLEU by less than this (docs/results.md).
 _NEAR_TIE = 0.3
 
 
 def leaders(trials: list[Trial], strategy: str, most: int) -> list[Trial]:
     """The best trial of the strategy and its near-ties, in trial order, which breaks exact ties."""
     allowed = [trial for trial in trials if trial.strategy == strategy] or trials
-    best = sorted(allowed, key=lambda trial: -(trial.dev_bleu or 0))[:most]
-    needed = (best[0].dev_bleu or 0) - _NEAR_TIE
-    return [trial for trial in allowed if trial in best and (trial.dev_bleu or 0) >= needed]
+    best, *others = sorted(allowed, key=lambda trial: -(trial.dev_bleu or 0))
+    near = [trial for trial in others if (trial.dev_bleu or 0) >= (best.dev_bleu or 0) - _NEAR_TIE]
+    # Tuned pools are much alike and would crowd out the usual one, which tends to teach better.
+    usual = next((trial for trial in allowed if trial.strategy == "pool"), None)
+    kept = [best, *sorted(near, key=lambda trial: trial is not usual)][:most]
+    return [trial for trial in allowed if trial in kept]
 
 
 def choose(trials: list[Trial], finalists: list[Trial], shortlist: list[int]) -> Selected:
