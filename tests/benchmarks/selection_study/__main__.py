@@ -10,7 +10,8 @@ import argparse
 import logging
 from pathlib import Path
 
-from arms import ARMS, CALIBRATION, CORPORA, GRID, SEEDS, calibrate_on_the_demo, run_cells
+from arms import ARMS, CALIBRATION, CORPORA, GRID, LONGER, SEEDS
+from running import calibrate_on_the_demo, run_cells
 from tables import print_tables
 
 if __name__ == "__main__":
@@ -27,7 +28,7 @@ if __name__ == "__main__":
     for corpus in (asked.corpus or CORPORA) if asked.work else ():
         wanted = (
             asked.arm or [*ARMS, GRID, CALIBRATION],
-            asked.times or [1, 3],
+            asked.times or [1, LONGER],
             asked.seed or SEEDS,
         )
         run_cells(corpus, asked.data, asked.work, *wanted)

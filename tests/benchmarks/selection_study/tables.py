@@ -1,21 +1,21 @@
 """The tables of docs/results.md, from the finished cells."""
 
-from statistics import fmean
+from statistics import fmean, median
 
 import cells
-from arms import ARMS, CORPORA, SEEDS
+from arms import ARMS, COMPARED, CORPORA, GRID, GRID_CORPORA, LONGER, SEEDS, arm_of, recorded_search
 from scipy import stats
 
 
 def print_tables():
     done = cells.load()
-    for times, measure in ((1, "bleu"), (3, "bleu"), (1, "chrf"), (3, "chrf")):
+    for times, measure in ((1, "bleu"), (LONGER, "bleu"), (1, "chrf"), (LONGER, "chrf")):
         _row(f"{measure}, {times}x", *CORPORA)
-        for arm, label in ARMS.items():
-            _row(label, *(_mean(_scores(done, x, arm, times, measure)) for x in CORPORA))
+        for arm in ARMS if times == 1 else COMPARED:
+            _row(ARMS[arm], *(_mean(_scores(done, x, arm, times, measure)) for x in CORPORA))
         _row("Gain", *(_gain(done, corpus, times, measure) for corpus in CORPORA))
         print()
-    for corpus in CORPORA:
+    for corpus in GRID_CORPORA:
         _grid(done, corpus)
     for name, facts in done.items():
         if name.endswith("calibration"):
@@ -36,7 +36,7 @@ def _mean(scores):
 
 
 def _gain(done, corpus, times, measure):
-    ours, final = (_scores(done, corpus, arm, times, measure) for arm in ("selected", "final"))
+    ours, final = (_scores(done, corpus, arm, times, measure) for arm in COMPARED)
     if not (ours and final):
         return "not run"
     text = f"{fmean(ours) - fmean(final):+.2f}"
@@ -46,21 +46,25 @@ def _gain(done, corpus, times, measure):
 
 
 def _grid(done, corpus):
-    search = done.get(f"{corpus} search", {"trials": []})
-    students = [
-        done.get(cells.name(corpus, f"trial-{i}", 1, 1)) for i in range(len(search["trials"]))
-    ]
-    if not students or not all(students):
+    """The grid's best is the one that a user would take: the best on dev."""
+    if not (search := recorded_search(f"{corpus} {GRID}")):
         return
-    best, ours = (
-        max(students, key=lambda x: x["dev_bleu"]),
-        done[cells.name(corpus, "selected", 1, 1)],
+    *students, ours = (
+        done.get(cells.name(corpus, arm_of(corpus, trial), 1, 1))
+        for trial in (*search.trials, search.selected)
     )
-    ranks = stats.spearmanr(*([x["dev_bleu"] for x in xs] for xs in (search["trials"], students)))
+    if not all(students):
+        return
+    for trial, student in zip(search.trials, students, strict=True):
+        scores = trial.dev_bleu, student["dev_bleu"], student["bleu"]
+        _row(trial.description, str(trial.weights or ""), *(f"{x:.2f}" for x in scores))
+    best, costs = max(students, key=lambda x: x["dev_bleu"]), done[f"{corpus} {GRID} search"]
+    ranks = stats.spearmanr([x.dev_bleu for x in search.trials], [x["dev_bleu"] for x in students])
+    # Some students were paused, so the median stands for each.
+    grid = costs["corpora_core_seconds"] + len(students) * median(x["seconds"] for x in students)
     print(
         f"{corpus}: the grid's best has {best['dev_bleu']:.2f} dev and {best['bleu']:.2f} test",
         f"BLEU, ours {ours['dev_bleu']:.2f} and {ours['bleu']:.2f};",
         f"rank correlation {ranks.statistic:.2f};",
-        f"the search took {search['core_seconds']:.0f} core-seconds,",
-        f"and the grid's students {sum(x['seconds'] for x in students)}",
+        f"the search took {costs['core_seconds']:.0f} core-seconds, and the grid {grid:.0f}\n",
     )
