@@ -120,7 +120,9 @@ class Study:
     @cached_property
     def trunk(self):
         singles = [Method(steps=[step]) for step in self.search.selected.shortlist]
-        return Trunk(self.experiment, self.corpora.ensure(singles))
+        # A later search in this folder reuses the trunk, and must still be charged for it.
+        with self.experiment.run.timing("search"):
+            return Trunk(self.experiment, self.corpora.ensure(singles))
 
     def _corpus(self, arm):
         if arm == "references":
