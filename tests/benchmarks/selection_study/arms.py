@@ -24,6 +24,27 @@ ARMS = {
 GRID, GRID_CORPORA = "grid", ("enja", "multi30k")
 CALIBRATION = "calibration"
 SEEDS, COMPARED, LONGER = (1, 2, 3), ("selected", "final"), 3
+# Changes to the student's settings that might make a stronger baseline, on the tuning corpora.
+RECIPE = "recipe"
+RECIPES = {
+    "enja": ("learning_rate=0.006", "dropout=0.0", "learning_rate=0.01 dropout=0.0"),
+    "multi30k": (
+        "learning_rate=0.006",
+        "learning_rate=0.01",
+        "dropout=0.0",
+        "learning_rate=0.006 dropout=0.2",
+    ),
+}
+# A teacher that was still gaining, with twice the steps. The warm-up stays as it was.
+TEACHER = "teacher"
+LONGER_TEACHERS = {
+    "multi30k": {
+        "teacher.steps": 16_000,
+        "teacher.warmup": 640,
+        "teacher.checkpoints": [8000, 10_000, 12_000, 14_000],
+    }
+}
+EVERYTHING = (*ARMS, GRID, RECIPE, TEACHER, CALIBRATION)
 
 
 def recorded_search(name):
@@ -31,6 +52,14 @@ def recorded_search(name):
         return None
     trials = [trial | {"state": "complete"} for trial in facts["trials"]]
     return Search(trials=trials, selected=facts["selected"] | {"judge": None})
+
+
+def best_recipe(corpus):
+    """For the baseline, on dev."""
+    done = cells.load()
+    return max(
+        RECIPES[corpus], key=lambda x: done[cells.name(corpus, "final", 1, 1, x)]["dev_bleu"]
+    )
 
 
 def methods(corpus):

@@ -11,8 +11,8 @@ from teachsel.store.files import writing
 _FILE = Path(__file__).with_name("cells.json")
 
 
-def name(corpus, arm, times, seed):
-    return f"{corpus} {arm} {times}x seed {seed}"
+def name(corpus, arm, times, seed, recipe=""):
+    return f"{corpus} {arm} {times}x seed {seed} {recipe}".strip()
 
 
 def load():

@@ -3,7 +3,18 @@
 from statistics import fmean, median
 
 import cells
-from arms import ARMS, COMPARED, CORPORA, GRID, GRID_CORPORA, LONGER, SEEDS, arm_of, recorded_search
+from arms import (
+    ARMS,
+    COMPARED,
+    CORPORA,
+    GRID,
+    GRID_CORPORA,
+    LONGER,
+    SEEDS,
+    TEACHER,
+    arm_of,
+    recorded_search,
+)
 from scipy import stats
 
 
@@ -18,7 +29,7 @@ def print_tables():
     for corpus in GRID_CORPORA:
         _grid(done, corpus)
     for name, facts in done.items():
-        if name.endswith("calibration"):
+        if name.endswith("calibration") or "=" in name or TEACHER in name:
             print(name, facts)
 
 
