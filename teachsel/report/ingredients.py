@@ -1,5 +1,6 @@
 """What each ingredient added, from pairs of trials that differ in it alone."""
 
+from teachsel.selection.choice import usual_pool
 from teachsel.store.records import Record, Trial
 
 
@@ -12,11 +13,11 @@ class Ingredient(Record):
 
 
 def find_ingredients(trials: list[Trial]) -> list[Ingredient]:
-    """The first trial is the final checkpoint's, and the first pool has the usual weights."""
+    """The first trial is the final checkpoint's."""
     if not trials:
         return []
     final, pools = trials[0], _of(trials, "pool")
-    usual, reranked, unjudged = next(iter(pools), None), None, None
+    usual, reranked, unjudged = usual_pool(trials), None, None
     if usual and usual.weights:
         reranked = _like(pools, usual, steps=final.steps)
         unjudged = _like(pools, usual, weights=usual.weights.model_copy(update={"student": 0}))

@@ -6,13 +6,18 @@ from teachsel.store.records import Selected, Trial
 _NEAR_TIE = 0.3
 
 
+def usual_pool(trials: list[Trial]) -> Trial | None:
+    """A search's first pool is the whole shortlist's, with the usual weights."""
+    return next((trial for trial in trials if trial.strategy == "pool"), None)
+
+
 def leaders(trials: list[Trial], strategy: str, most: int) -> list[Trial]:
     """The best trial of the strategy and its near-ties, in trial order, which breaks exact ties."""
     allowed = [trial for trial in trials if trial.strategy == strategy] or trials
     best, *others = sorted(allowed, key=lambda trial: -(trial.dev_bleu or 0))
     near = [trial for trial in others if (trial.dev_bleu or 0) >= (best.dev_bleu or 0) - _NEAR_TIE]
     # Tuned pools are much alike and would crowd out the usual one, which tends to teach better.
-    usual = next((trial for trial in allowed if trial.strategy == "pool"), None)
+    usual = usual_pool(allowed)
     kept = [best, *sorted(near, key=lambda trial: trial is not usual)][:most]
     return [trial for trial in allowed if trial in kept]
 
