@@ -29,3 +29,21 @@ def held_back() -> Iterator[list[int]]:
         yield received
     if received:
         signal.raise_signal(received[0])
+
+
+@contextmanager
+def stopped_by(stop: Callable[..., Any]) -> Iterator[None]:
+    """`stop` raises. Native code can turn that into an error of its own, so it raises again."""
+    received: list[int] = []
+
+    def handle(number: int, frame: object) -> None:
+        received.append(number)
+        stop(number, frame)
+
+    try:
+        with handled_by(handle):
+            yield
+    except Exception:
+        if received:
+            stop(received[0], None)
+        raise

@@ -9,11 +9,13 @@ import time
 
 import psutil
 import pytest
+import torch
 from helpers import TINY, as_options, command, results, survivors, wait_until, write_corpus
 
 import teachsel
 from teachsel import TeachselError
 from teachsel.cores import cores
+from teachsel.interrupts import stopped_by
 from teachsel.store.run_folder import RunFolder
 
 STUDENT_IN_A_WORKER = "students/.branch*/scratch/state*"
@@ -128,3 +130,19 @@ def test_any_locale_gives_the_same_output(tmp_path):
             subprocess.run(arguments, env=environment, capture_output=True, check=True).stdout
         )
     assert outputs[0] == outputs[1] and "語".encode() in outputs[0]
+
+
+def test_a_stop_that_a_library_turns_into_another_error_is_still_a_stop():
+    class Signalled:
+        def __len__(self):
+            return 1
+
+        def __getitem__(self, index):
+            signal.raise_signal(signal.SIGTERM)
+
+    # As when safetensors hands torch a storage: torch replaces the error with a ValueError.
+    with pytest.raises(KeyboardInterrupt) as raised, stopped_by(signal.default_int_handler):
+        torch.tensor(Signalled())
+    assert isinstance(raised.value.__context__, ValueError)
+    with pytest.raises(ValueError, match="no signal"), stopped_by(signal.default_int_handler):
+        raise ValueError("no signal")

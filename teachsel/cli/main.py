@@ -67,7 +67,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
-        with interrupts.handled_by(_stop):
+        with interrupts.stopped_by(_stop):
             if "TORCHELASTIC_RUN_ID" not in os.environ or teachsel.join_torchrun():
                 app(prog_name="teachsel")
     except _Stopped as stopped:

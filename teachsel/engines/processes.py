@@ -96,7 +96,7 @@ def _work(job: Job) -> None:
             signal.signal(number, signal.SIG_IGN)
         raise TeachselError("A worker was told to stop. Run the command again to resume.")
 
-    with interrupts.handled_by(stop):
+    with interrupts.stopped_by(stop):
         if not _told_to_stop.is_set():
             job()
 
