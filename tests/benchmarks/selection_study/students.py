@@ -21,7 +21,8 @@ _SAME_TEACHER_BLEU = 0.2
 
 def note_students(experiment, wanted, task):
     """`wanted` gives each cell's name the arguments of `task`."""
-    left = [name for name in wanted if name not in cells.load()]
+    done = cells.load()
+    left = [name for name in wanted if name not in done]
     # A few at a time, so that a run that is stopped has noted what it finished.
     for first in range(0, len(left), cores()):
         names = left[first : first + cores()]
