@@ -42,7 +42,12 @@ LONGER_TEACHERS = {
         "teacher.steps": 16_000,
         "teacher.warmup": 640,
         "teacher.checkpoints": [8000, 10_000, 12_000, 14_000],
-    }
+    },
+    "tatoeba-en-de": {
+        "teacher.steps": 48_000,
+        "teacher.warmup": 1920,
+        "teacher.checkpoints": [24_000, 30_000, 36_000, 42_000],
+    },
 }
 EVERYTHING = (*ARMS, GRID, RECIPE, TEACHER, CALIBRATION)
 

@@ -5,14 +5,18 @@ from statistics import fmean, median
 import cells
 from arms import (
     ARMS,
+    CALIBRATION,
     COMPARED,
     CORPORA,
     GRID,
     GRID_CORPORA,
     LONGER,
+    LONGER_TEACHERS,
+    RECIPES,
     SEEDS,
     TEACHER,
     arm_of,
+    best_recipe,
     recorded_search,
 )
 from scipy import stats
@@ -28,9 +32,12 @@ def print_tables():
         print()
     for corpus in GRID_CORPORA:
         _grid(done, corpus)
-    for name, facts in done.items():
-        if name.endswith("calibration") or "=" in name or TEACHER in name:
-            print(name, facts)
+    for corpus in RECIPES:
+        _recipes(done, corpus)
+    for corpus in LONGER_TEACHERS:
+        _longer_teacher(done, corpus)
+    for corpus in (*CORPORA, "demo"):
+        print(corpus, CALIBRATION, done.get(f"{corpus} {CALIBRATION}", "not run"))
 
 
 def _row(*parts):
@@ -53,7 +60,28 @@ def _gain(done, corpus, times, measure):
     text = f"{fmean(ours) - fmean(final):+.2f}"
     if measure == "bleu" and (verdict := done.get(f"{corpus} verdict {times}x")):
         text += " ({:+.2f} to {:+.2f})".format(*verdict["interval"])
+    elif measure == "bleu" and len(ours) == len(final) == len(SEEDS):
+        welch = stats.ttest_ind(ours, final, equal_var=False)
+        text += " ({:+.2f} to {:+.2f}, over seeds alone)".format(*welch.confidence_interval())
     return text
+
+
+def _recipes(done, corpus):
+    tried = {x: done.get(cells.name(corpus, "final", 1, 1, x)) for x in ("", *RECIPES[corpus])}
+    if not all(tried.values()):
+        return
+    for recipe, student in tried.items():
+        _row(corpus, recipe or "the default", f"{student['dev_bleu']:.2f}")
+    best = best_recipe(corpus)
+    if ours := done.get(cells.name(corpus, "selected", 1, 1, best)):
+        print(f"With {best} on both sides, the gain is {ours['bleu'] - tried[best]['bleu']:.2f}\n")
+
+
+def _longer_teacher(done, corpus):
+    if teacher := done.get(f"{corpus} longer {TEACHER}"):
+        longer, usual = (_mean(_scores(done, corpus, x, 1, "bleu")) for x in (TEACHER, "final"))
+        print(f"{corpus}: the longer teacher's dev BLEU is {teacher['teacher_bleu']};")
+        print(f"its students have {longer} test BLEU, and the usual teacher's {usual}\n")
 
 
 def _grid(done, corpus):
