@@ -154,6 +154,7 @@ def test_a_selected_pool_is_explained_and_serves_every_command(pooled, tmp_path,
     changed = np.mean([a != b for a, b in zip(ours, read_lines(final), strict=True)])
     assert report.composition.changed_share == pytest.approx(changed)
     printed = " ".join(cli("report", pooled).out.split())
+    assert printed.endswith("that teacher is the best single checkpoint.")
     cli("report", pooled, "--html", tmp_path / "page.html")
     for text in (printed, (tmp_path / "page.html").read_text()):
         assert "Selected: a pool of steps" in text and "% from 600" in text

@@ -16,7 +16,7 @@ def tables(report: Report) -> Iterator[Table]:
         rows = [[f"{x.name}, beside {x.beside}", f"{x.gain:+.2f}"] for x in report.ingredients]
         yield (
             [["what each ingredient added", "dev BLEU"], *rows],
-            "Branches shrink gains, and up to 0.3 can be noise.",
+            "Branches shrink gains, and up to 0.4 can be noise.",
         )
     if report.composition and report.composition.changed_share:
         yield _composition(report.composition, report.selected)

@@ -192,3 +192,5 @@ def _results(report: Report) -> Lines:
         yield _heading("Results")
     for name, path in report.results.items():
         yield Text(f"  {name:<8} {wording.printable(path)}")
+    if "teacher" in report.results and report.selected and report.selected.strategy == "pool":
+        yield Text("A pool is no one model, so that teacher is the best single checkpoint.")
