@@ -16,6 +16,7 @@ import teachsel
 from teachsel import TeachselError
 from teachsel.cores import cores
 from teachsel.interrupts import stopped_by
+from teachsel.store import tensors
 from teachsel.store.run_folder import RunFolder
 
 STUDENT_IN_A_WORKER = "students/.branch*/scratch/state*"
@@ -132,17 +133,29 @@ def test_any_locale_gives_the_same_output(tmp_path):
     assert outputs[0] == outputs[1] and "語".encode() in outputs[0]
 
 
+class Signalled:
+    """Like a storage that safetensors hands over: torch replaces its errors with a ValueError."""
+
+    def __init__(self, number):
+        self.number = number
+
+    def __len__(self):
+        return 1
+
+    def __getitem__(self, index):
+        signal.raise_signal(self.number)
+        return [0][index]
+
+
 def test_a_stop_that_a_library_turns_into_another_error_is_still_a_stop():
-    class Signalled:
-        def __len__(self):
-            return 1
-
-        def __getitem__(self, index):
-            signal.raise_signal(signal.SIGTERM)
-
-    # As when safetensors hands torch a storage: torch replaces the error with a ValueError.
     with pytest.raises(KeyboardInterrupt) as raised, stopped_by(signal.default_int_handler):
-        torch.tensor(Signalled())
+        torch.tensor(Signalled(signal.SIGTERM))
     assert isinstance(raised.value.__context__, ValueError)
     with pytest.raises(ValueError, match="no signal"), stopped_by(signal.default_int_handler):
         raise ValueError("no signal")
+
+
+def test_ctrl_c_while_python_loads_weights_is_a_keyboard_interrupt(monkeypatch, tmp_path):
+    monkeypatch.setattr(tensors, "load_file", lambda _: torch.tensor(Signalled(signal.SIGINT)))
+    with pytest.raises(KeyboardInterrupt):
+        tensors.load_tensors(tmp_path / "model.safetensors")

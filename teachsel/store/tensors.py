@@ -6,6 +6,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
+from teachsel import interrupts
 from teachsel.errors import TeachselError
 from teachsel.store.files import checked, writing
 
@@ -19,6 +20,8 @@ def save_tensors(path: Path, tensors: Tensors) -> None:
 
 def load_tensors(path: Path) -> Tensors:
     try:
-        return load_file(checked(path))
+        # torch would turn a KeyboardInterrupt in here into a ValueError.
+        with interrupts.held_back():
+            return load_file(checked(path))
     except SafetensorError as error:
         raise TeachselError(f"{path} is damaged ({error}). Restore it from a copy.") from None
