@@ -29,6 +29,9 @@ def print_tables():
         for arm in ARMS if times == 1 else COMPARED:
             _row(ARMS[arm], *(_mean(_scores(done, x, arm, times, measure)) for x in CORPORA))
         _row("Gain", *(_gain(done, corpus, times, measure) for corpus in CORPORA))
+        if times == 1:
+            gains = (_gain(done, corpus, times, measure, "compute") for corpus in CORPORA)
+            _row("Gain over equal compute", *gains)
         print()
     for corpus in GRID_CORPORA:
         _grid(done, corpus)
@@ -53,15 +56,16 @@ def _mean(scores):
     return f"{fmean(scores):.2f}" + f" ({len(scores)})" * (len(scores) < 3) if scores else "not run"
 
 
-def _gain(done, corpus, times, measure):
-    ours, final = (_scores(done, corpus, arm, times, measure) for arm in COMPARED)
-    if not (ours and final):
+def _gain(done, corpus, times, measure, baseline="final"):
+    ours, theirs = (_scores(done, corpus, arm, times, measure) for arm in ("selected", baseline))
+    if not (ours and theirs):
         return "not run"
-    text = f"{fmean(ours) - fmean(final):+.2f}"
-    if measure == "bleu" and (verdict := done.get(f"{corpus} verdict {times}x")):
+    text = f"{fmean(ours) - fmean(theirs):+.2f}"
+    verdict = done.get(f"{corpus} verdict {times}x") if baseline == "final" else None
+    if measure == "bleu" and verdict:
         text += " ({:+.2f} to {:+.2f})".format(*verdict["interval"])
-    elif measure == "bleu" and len(ours) == len(final) == len(SEEDS):
-        welch = stats.ttest_ind(ours, final, equal_var=False)
+    elif measure == "bleu" and len(ours) == len(theirs) == len(SEEDS):
+        welch = stats.ttest_ind(ours, theirs, equal_var=False)
         text += " ({:+.2f} to {:+.2f}, over seeds alone)".format(*welch.confidence_interval())
     return text
 
@@ -79,9 +83,11 @@ def _recipes(done, corpus):
 
 def _longer_teacher(done, corpus):
     if teacher := done.get(f"{corpus} longer {TEACHER}"):
-        longer, usual = (_mean(_scores(done, corpus, x, 1, "bleu")) for x in (TEACHER, "final"))
-        print(f"{corpus}: the longer teacher's dev BLEU is {teacher['teacher_bleu']};")
-        print(f"its students have {longer} test BLEU, and the usual teacher's {usual}\n")
+        print(f"{corpus}: the longer teacher's dev BLEU is {teacher['teacher_bleu']}")
+        for measure in ("bleu", "chrf"):
+            means = (_mean(_scores(done, corpus, x, 1, measure)) for x in (TEACHER, "final"))
+            print("Its students' test {} is {}, and the usual teacher's {}".format(measure, *means))
+        print()
 
 
 def _grid(done, corpus):
