@@ -26,15 +26,16 @@ _SECONDS_TO_SAVE = 20
 
 
 def run_in_processes(
-    jobs: Sequence[Job], workers: int, on_gpus: bool, announce: Callable[[int], None]
+    jobs: Sequence[Job], workers: int, extra: int, on_gpus: bool, announce: Callable[[int], None]
 ) -> None:
+    """`extra` more jobs start with the first ones, and are not replaced when they end."""
     # loky restarts a worker whose memory has grown. That is nothing for a user to fix.
     warnings.filterwarnings("ignore", "A worker (was restarted|stopped)", module="loky")
     records, stop = get_context().Queue(), get_context().Semaphore(0)
     shared = records, stop, os.getpid(), max(1, cores() // workers)
     pools = [
         loky.ProcessPoolExecutor(1, initializer=_start, initargs=(*shared, i if on_gpus else None))
-        for i in range(min(workers, len(jobs)))
+        for i in range(min(workers + extra, len(jobs)))
     ]
     waiting, idle = list(reversed(jobs)), list(pools)
     running: dict[Future[None], Any] = {}
@@ -45,7 +46,9 @@ def run_in_processes(
                 running[pool.submit(_work, waiting.pop())] = pool
             announce(len(waiting) + len(running))
             for future in wait(running, 0.25, FIRST_COMPLETED).done:
-                idle.append(running.pop(future))
+                pool = running.pop(future)
+                if len(running) + len(idle) < workers:
+                    idle.append(pool)
                 future.result()
             _forward(records)
     except loky.BrokenProcessPool:

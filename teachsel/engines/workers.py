@@ -1,5 +1,6 @@
 """Independent jobs side by side. On a CPU, a process to a core beats all cores on one job."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,11 +34,19 @@ class Workers:
         elif self.hardware.is_gpu:
             available = torch.cuda.device_count() if self.hardware.device.index is None else 1
         else:
-            available = min(cores(), self.settings.most or _MOST_CPU_WORKERS)
+            available = min(cores(), self._most_on_cpus)
         return max(1, min(jobs, available, self.settings.most or jobs))
 
-    def run(self, name: str, jobs: Sequence[Job]) -> None:
-        """Pass finished jobs too: their number sets the thread count, which moves last bits."""
+    def rounds(self, long_jobs: int) -> float:
+        """How long they take together, if each takes 1."""
+        rounds = long_jobs / self.count(long_jobs)
+        return rounds if self._shares_cores(long_jobs) else math.ceil(rounds)
+
+    def run(self, name: str, jobs: Sequence[Job], are_long: bool = False) -> None:
+        """Pass finished jobs too: their number sets the thread count, which moves last bits.
+
+        Only long jobs repay the start of a process that shares the cores.
+        """
         workers, left = self.count(len(jobs)), [job for job in jobs if not job.result.exists()]
 
         def announce(unfinished: int) -> None:
@@ -52,9 +61,20 @@ class Workers:
         elif workers > 1:
             from teachsel.engines.processes import run_in_processes  # slow to import
 
-            run_in_processes(left, workers, self.hardware.is_gpu, announce)
+            extra = int(are_long and self._shares_cores(len(left)))
+            run_in_processes(left, workers, extra, self.hardware.is_gpu, announce)
         else:
             for done, job in enumerate(left):
                 announce(len(left) - done)
                 job()
         announce(0)
+
+    @property
+    def _most_on_cpus(self) -> int:
+        return self.settings.most or _MOST_CPU_WORKERS
+
+    def _shares_cores(self, jobs: int) -> bool:
+        """Whether a job that would run last and alone starts with the first ones instead."""
+        workers = self.count(jobs)
+        on_cpus = self.settings.backend == "local" and not self.hardware.is_gpu
+        return on_cpus and jobs % workers == 1 and workers < self._most_on_cpus

@@ -1,6 +1,5 @@
 """About how many seconds a piece of work takes on this machine."""
 
-import math
 import time
 
 import torch
@@ -85,7 +84,7 @@ class Costs:
         rate *= model.dim / (model.dim + _HALF_EFFICIENT_WIDTH)
         rate /= _RELATIVE_COST.get(model.arch, 1)
         rate /= _FAIRSEQ_SLOWDOWN if self.settings.engine == "fairseq" else 1
-        return _STARTUP_SECONDS + math.ceil(jobs / workers) * 2 * weights * passes / rate
+        return _STARTUP_SECONDS + self.workers.rounds(jobs) * 2 * weights * passes / rate
 
 
 def _matrix_rate(hardware: Hardware) -> float:

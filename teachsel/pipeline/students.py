@@ -31,7 +31,7 @@ def ensure_students(experiment: Experiment, tasks: Sequence[Task]) -> list[Path]
     folders = [_folder(experiment, task) for task in tasks]
     distinct, sent = dict(zip(folders, tasks, strict=True)), experiment.for_worker()
     jobs = [Job(folder, partial(_train, sent, task, folder)) for folder, task in distinct.items()]
-    experiment.workers.run("students", jobs)
+    experiment.workers.run("students", jobs, are_long=True)
     return folders
 
 

@@ -270,7 +270,7 @@ class Workers(Section):
     backend: Literal["local", "slurm"] = setting(
         "local", "Where profiles, shards and students run: on this machine, or as Slurm jobs."
     )
-    most: Count | None = setting(None, "Most at once. Unset: each GPU, up to 8 cores, or all jobs.")
+    most: Count | None = setting(None, "Most at once. Unset: one to a GPU, 8 on CPUs, or all jobs.")
     slurm: dict[str, str | int | bool] = setting(
         {}, "submitit's options, such as partition or time."
     )
